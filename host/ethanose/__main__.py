@@ -1,0 +1,5 @@
+"""`python -m ethanose`."""
+
+from ethanose.cli import main
+
+main(prog_name="ethanose")

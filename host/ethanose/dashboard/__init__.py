@@ -1,0 +1,1 @@
+"""An MQTT subscriber with a web page."""

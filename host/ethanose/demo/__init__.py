@@ -1,0 +1,1 @@
+"""A broker, simulated cars and the dashboard, run together."""

@@ -1,0 +1,39 @@
+"""What goes into a detector."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Unit = Literal["counts", "v", "kohm"]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A block of n samples. NaN is a reading that is missing; None, a part that is not fitted."""
+
+    time_s: Floats  # (n,) since power-on, increasing
+    values: Floats  # (n, sensors)
+    temperature_c: Floats | None = None  # (n,)
+    humidity_pct: Floats | None = None  # (n,)
+    supply_v: Floats | None = None  # (n,) the sensors' supply, as the reference channel reads it
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Samples":
+        return Samples(*(None if each is None else each[rows] for each in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One power-on of a set of sensors."""
+
+    name: str  # for messages and reports: the path, where it came from a file
+    sensors: tuple[str, ...]  # lower case, without the unit's suffix
+    unit: Unit
+    samples: Samples
+    alcohol: NDArray[np.bool_] | None = None  # (n,)
+    group: str = ""  # held out whole; a data set gives each recording one

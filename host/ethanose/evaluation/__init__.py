@@ -1,0 +1,1 @@
+"""Group-wise splits, metrics, intervals and report pages."""

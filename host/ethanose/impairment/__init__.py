@@ -1,0 +1,1 @@
+"""The driver's side: watch, gait, driving, gaze and their fusion."""

@@ -1,0 +1,1 @@
+"""Cabin air and MQ-3 physics, and named scenarios."""

@@ -1,0 +1,1 @@
+"""The SVM scorer, the genetic search and the recipes that make a model."""
