@@ -1,0 +1,208 @@
+"""Charts for a report, as the data and layout that plotly.js draws."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import roc_curve
+
+from ethanose.evaluation.metrics import Confusion, auroc
+
+MAX_POINTS = 2000  # a line's; more than a chart has pixels across
+# After Okabe and Ito, whose colours stay apart for colour-blind readers.
+_PALETTE = ("0072b2", "d55e00", "009e73", "cc79a7", "e69f00", "56b4e9", "3c424e", "8c6239")
+_GUIDE = {"color": "#8a94a3", "width": 1, "dash": "dash"}
+
+Points = tuple[ArrayLike, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Narrow charts that follow each other in a section share a row; a `wide` one fills it."""
+
+    title: str
+    traces: list[dict[str, Any]]
+    layout: dict[str, Any]
+    wide: bool = False
+
+
+def lines(
+    title: str,
+    series: Mapping[str, Points],
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    bands: Mapping[str, Points] | None = None,
+    spans: Mapping[str, Iterable[tuple[float, float]]] | None = None,
+    level: float | None = None,
+    markers: bool = False,
+    wide: bool = False,
+) -> Chart:
+    """One line for each `name: (x, y)`; NaN leaves a gap.
+
+    `bands` shades `(low, high)` around the series of the same name, `spans` shades named
+    stretches of x, and `level` draws a dashed horizontal line.
+    """
+    traces: list[dict[str, Any]] = []
+    for number, (name, (x, y)) in enumerate(series.items()):
+        kept, colour = _extremes(y), _colour(number)
+        shared = {"x": _numbers(x, kept), "name": _text(name), "legendgroup": str(number)}
+        if bands and name in bands:
+            edge = {**shared, "mode": "lines", "line": {"width": 0}, "showlegend": False}
+            edge |= {"hoverinfo": "skip", "fillcolor": _colour(number, 0.15)}
+            low, high = (_numbers(bound, kept) for bound in bands[name])
+            traces += [{**edge, "y": low}, {**edge, "y": high, "fill": "tonexty"}]
+        mode = "lines+markers" if markers or len(kept) == 1 else "lines"
+        line = {"color": colour, "width": 1.6}
+        traces.append({**shared, "y": _numbers(y, kept), "mode": mode, "line": line})
+    shapes = [] if level is None else [_guide("y", level)]
+    for number, (name, stretches) in enumerate((spans or {}).items(), start=len(series)):
+        shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+        shade |= {"fillcolor": _colour(number, 0.16), "line": {"width": 0}, "name": _text(name)}
+        shapes += [
+            {**shade, "x0": float(start), "x1": float(end), "showlegend": index == 0}
+            for index, (start, end) in enumerate(stretches)
+        ]
+    legend = len(series) > 1 or bool(spans)
+    return Chart(title, traces, _layout(x_label, y_label, legend, shapes), wide)
+
+
+def scatter(
+    title: str, series: Mapping[str, Points], x_label: str = "", y_label: str = ""
+) -> Chart:
+    """Unjoined points for each `name: (x, y)`."""
+    traces = [
+        {"x": _numbers(x), "y": _numbers(y), "name": _text(name), "mode": "markers"}
+        | {"marker": {"color": _colour(number, 0.65)}}
+        for number, (name, (x, y)) in enumerate(series.items())
+    ]
+    return Chart(title, traces, _layout(x_label, y_label, len(series) > 1))
+
+
+def roc(title: str, series: Mapping[str, Points]) -> Chart:
+    """One curve for each `name: (y, score)` that holds both classes, with its area."""
+    curves = {
+        f"{name} ({area:.3f})": roc_curve(y, score)[:2]
+        for name, (y, score) in series.items()
+        if not np.isnan(area := auroc(y, score))
+    }
+    chance = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": _GUIDE}
+    layout = _layout("False-positive rate", "True-positive rate", True, [chance])
+    layout["xaxis"]["range"] = layout["yaxis"]["range"] = [-0.01, 1.02]
+    return Chart(title, lines(title, curves).traces, layout)
+
+
+def bars(
+    title: str,
+    labels: Sequence[str],
+    values: ArrayLike,
+    value_label: str = "",
+    *,
+    bounds: Points | None = None,
+    level: float | None = None,
+) -> Chart:
+    """Horizontal bars from the top down, with `(low, high)` whiskers and a dashed `level`."""
+    trace: dict[str, Any] = {"type": "bar", "orientation": "h", "x": _numbers(values)}
+    trace |= {"hoverinfo": "x+y", "marker": {"color": _colour(0, 0.8)}}
+    if bounds is not None:
+        low, high = np.abs(np.asarray(bounds, dtype=float) - np.asarray(values, dtype=float))
+        trace["error_x"] = {"array": _numbers(high), "arrayminus": _numbers(low), "thickness": 1}
+    layout = _layout(value_label, "", False, [] if level is None else [_guide("x", level)])
+    layout["yaxis"] |= _categories(labels) | {"autorange": "reversed"}
+    return Chart(title, [trace], layout | {"height": _height(labels)})
+
+
+def heat_map(
+    title: str,
+    values: ArrayLike,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    wide: bool = False,
+) -> Chart:
+    """A (rows, columns) grid: diverging about 0 if any value is negative, in figures if small."""
+    grid = np.asarray(values, dtype=float)
+    small = len(columns) <= 12 and grid.size <= 400
+    trace = {"type": "heatmap", "z": [_numbers(row) for row in grid], "xgap": 2, "ygap": 2}
+    trace |= {"showscale": not small, "hoverongaps": False, "hoverinfo": "x+y+z"}
+    if (grid < 0).any():
+        trace |= {"colorscale": [[0, _colour(0)], [0.5, "#f5f7fa"], [1, _colour(1)]], "zmid": 0}
+    else:
+        trace |= {"colorscale": [[0, "#f5f7fa"], [1, _colour(0)]]}
+    if small:
+        form = ",.0f" if np.array_equal(grid, grid.round(), equal_nan=True) else ".2f"
+        trace["text"] = [["" if np.isnan(v) else format(v, form) for v in row] for row in grid]
+        trace["texttemplate"] = "%{text}"
+    layout = _layout(x_label, y_label, False)
+    layout["xaxis"] |= _categories(columns)
+    layout["yaxis"] |= _categories(rows) | {"autorange": "reversed"}
+    return Chart(title, [trace], layout | {"height": _height(rows)}, wide)
+
+
+def confusion_matrix(title: str, counts: Confusion, classes: Sequence[str]) -> Chart:
+    """`classes` names the negative class, then the positive."""
+    return heat_map(title, np.reshape(counts, (2, 2)), classes, classes, "Predicted", "True")
+
+
+def _text(label: str) -> str:
+    """plotly.js reads tags and entities in labels."""
+    return html.escape(str(label), quote=False)
+
+
+def _numbers(values: ArrayLike, kept: NDArray[np.intp] | slice = slice(None)) -> list[float]:
+    return [float(f"{value:.10g}") for value in np.asarray(values, dtype=float)[kept].tolist()]
+
+
+def _extremes(y: ArrayLike) -> NDArray[np.intp]:
+    """The rows to draw: all of a short line, else the ends and each stretch's peak and trough."""
+    values = np.asarray(y, dtype=float)
+    if len(values) <= MAX_POINTS:
+        return np.arange(len(values))
+    width = -(-2 * len(values) // MAX_POINTS)
+    stretches = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    gap, starts = np.isnan(stretches), np.arange(0, len(values), width)
+    troughs = starts + np.where(gap, np.inf, stretches).argmin(axis=1)
+    peaks = starts + np.where(gap, -np.inf, stretches).argmax(axis=1)
+    return np.unique(np.concatenate([[0, len(values) - 1], troughs, peaks]))
+
+
+def _colour(number: int, opacity: float = 1) -> str:
+    red, green, blue = bytes.fromhex(_PALETTE[number % len(_PALETTE)])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def _guide(axis: str, level: float) -> dict[str, Any]:
+    across = "x" if axis == "y" else "y"
+    ends = {f"{axis}0": float(level), f"{axis}1": float(level), f"{across}0": 0, f"{across}1": 1}
+    return {"type": "line", f"{across}ref": "paper", "line": _GUIDE, **ends}
+
+
+def _categories(labels: Sequence[str]) -> dict[str, Any]:
+    """Ticks by position, so that labels which repeat or look like dates stay as they are."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [_text(name) for name in labels]}
+    return ticks | {"showgrid": False, "ticklabelstandoff": 6}
+
+
+def _height(labels: Sequence[str]) -> int:
+    return max(320, 80 + 20 * len(labels))
+
+
+def _layout(
+    x_label: str, y_label: str, legend: bool, shapes: Sequence[dict[str, Any]] = ()
+) -> dict[str, Any]:
+    axis = {"automargin": True, "gridcolor": "#e9edf2", "zeroline": False}
+    return {
+        "xaxis": {**axis, "title": {"text": _text(x_label), "standoff": 8}},
+        "yaxis": {**axis, "title": {"text": _text(y_label), "standoff": 8}},
+        "showlegend": legend,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "shapes": list(shapes),
+        "height": 320,
+        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39424e"},
+    }
