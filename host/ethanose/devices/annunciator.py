@@ -1,0 +1,142 @@
+"""The buzzer, the LED, and the button that silences the buzzer."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from ethanose.detection import State
+
+BUZZER_GPIO, LED_GPIO, BUTTON_GPIO = 17, 27, 22  # all pulled low at boot, so it starts quiet
+
+
+class Pattern(NamedTuple):
+    """Seconds on and off. The LED never stays lit, so a frozen unit looks like no state."""
+
+    led: tuple[float, float]
+    buzzer: tuple[float, float] | None = None
+
+
+PATTERNS = {
+    State.WARMING_UP: Pattern(led=(1.0, 1.0)),
+    State.CLEAR: Pattern(led=(0.1, 4.9)),
+    State.ALCOHOL: Pattern(led=(0.2, 0.2), buzzer=(0.4, 0.6)),
+    State.FAULT: Pattern(led=(2.8, 0.2), buzzer=(0.05, 30.0)),
+}
+_BUTTON_POLL_S = 0.04
+_RETRY_SHOWS = 12  # a minute of 5 s windows
+
+
+def open_lgpio() -> Any:
+    """lgpio's pins, or None to let gpiozero obey GPIOZERO_PIN_FACTORY.
+
+    Left to choose, gpiozero would fall back, with only a warning, to drivers that fail on a Pi 5.
+    """
+    if "GPIOZERO_PIN_FACTORY" in os.environ:
+        return None
+    from gpiozero.pins.lgpio import LGPIOFactory
+
+    return LGPIOFactory()
+
+
+class Annunciator:
+    """Shows the state. Never raises: `fault` says why it is dark, and `show` keeps trying.
+
+    A press silences the state that is sounding until the air has been `clear`, so a silenced
+    fault does not silence the alcohol that follows it.
+    """
+
+    def __init__(
+        self,
+        buzzer_gpio: int = BUZZER_GPIO,
+        led_gpio: int = LED_GPIO,
+        button_gpio: int = BUTTON_GPIO,
+        open_pins: Callable[[], Any] = open_lgpio,
+    ) -> None:
+        self.fault: str | None = None
+        self._gpios = buzzer_gpio, led_gpio, button_gpio
+        self._open_pins = open_pins
+        self._opened = ExitStack()
+        self._lock = threading.RLock()
+        self._state: State | None = None
+        self._silenced: set[State] = set()
+        self._listening = threading.Event()  # set to end the thread that polls the button
+        self._shows = 0
+        self._open()
+
+    @property
+    def silenced(self) -> bool:
+        return self._state in self._silenced
+
+    def show(self, state: State) -> None:
+        """Call with every window."""
+        with self._lock:
+            self._shows += 1
+            if state is State.CLEAR:
+                self._silenced.clear()
+            if self.fault and self._shows % _RETRY_SHOWS == 0:
+                self._open()
+            if not self.fault and state is not self._state:
+                try:
+                    self._play(state)
+                except Exception as error:
+                    self._fail(error)
+
+    def close(self) -> None:
+        with self._lock, suppress(Exception):
+            self._state = None
+            self._listening.set()
+            self._opened.close()
+
+    def _open(self) -> None:
+        buzzer, led, button = self._gpios
+        keep = self._opened.enter_context
+        try:
+            from gpiozero import LED, Buzzer, InputDevice
+
+            if (pins := self._open_pins()) is not None:
+                self._opened.callback(pins.close)
+            self._buzzer = keep(Buzzer(buzzer, pin_factory=pins))
+            self._led = keep(LED(led, pin_factory=pins))
+            self._button = keep(InputDevice(button, pull_up=True, pin_factory=pins))
+            self._opened.callback(self._buzzer.off)  # a pin that is let go can keep its level
+            self._opened.callback(self._led.off)
+            self.fault = None
+        except Exception as error:  # each pin library has errors of its own
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self.close()
+        if isinstance(error, ImportError | AttributeError):  # pip can give an empty lgpio
+            cure = "on a Pi, install python3-lgpio with apt"
+        else:
+            cure = "it needs the group gpio, free pins and a writable working directory"
+        self.fault = f"no buzzer or LED: GPIO cannot be used ({error}); {cure}"
+
+    def _play(self, state: State) -> None:
+        self._state, pattern = state, PATTERNS[state]
+        self._listening.set()
+        self._led.blink(*pattern.led)
+        if pattern.buzzer is None or self.silenced:
+            self._buzzer.off()
+            return
+        self._buzzer.beep(*pattern.buzzer)
+        self._listening = threading.Event()
+        args = state, self._listening, self._button.is_active
+        threading.Thread(target=self._listen, args=args, name="button", daemon=True).start()
+
+    def _listen(self, state: State, done: threading.Event, held: bool) -> None:
+        """Polls, and only while it sounds: lgpio's edge detection wakes 2,000 times a second."""
+        while not done.wait(_BUTTON_POLL_S):
+            with self._lock:
+                if done.is_set():
+                    return
+                try:
+                    was_held, held = held, self._button.is_active
+                    if held and not was_held:  # so a button that is stuck silences nothing
+                        self._silenced.add(state)
+                        self._buzzer.off()
+                        return
+                except Exception as error:
+                    self._fail(error)

@@ -1,0 +1,55 @@
+"""A temperature and humidity sensor, through the kernel's driver."""
+
+import math
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+# Folder, temperature, humidity; in thousandths. hwmon has the SHT3x and AHT20, IIO the DHT22.
+_DRIVERS = (
+    ("class/hwmon/hwmon*", "temp1_input", "humidity1_input"),
+    ("bus/iio/devices/iio:device*", "in_temp_input", "in_humidityrelative_input"),
+)
+
+
+class Climate:
+    """Reads on its own thread, since a driver can block for seconds, and a DHT22 often fails."""
+
+    def __init__(self, sysfs: Path = Path("/sys"), every_s: float = 5, stale_s: float = 60) -> None:
+        self._sysfs, self._every_s, self._stale_s = sysfs, every_s, stale_s
+        self._latest = time.monotonic(), math.nan, math.nan
+        self._closed = threading.Event()
+        self.fitted = self._files() is not None
+        if self.fitted:
+            threading.Thread(target=self._watch, name="climate", daemon=True).start()
+
+    def read(self) -> tuple[float | None, float | None]:
+        """Degrees Celsius and percent, at once. None if not fitted; NaN if not known."""
+        if not self.fitted:
+            return None, None
+        return (math.nan, math.nan) if self.fault else self._latest[1:]
+
+    @property
+    def fault(self) -> str | None:
+        if self.fitted and time.monotonic() - self._latest[0] > self._stale_s:
+            return "the temperature and humidity sensor does not answer; check its wiring"
+        return None
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _files(self) -> tuple[Path, Path] | None:
+        """Sought at every read, because a driver that is bound again gets a new number."""
+        for pattern, temperature, humidity in _DRIVERS:
+            for found in sorted(self._sysfs.glob(f"{pattern}/{humidity}")):
+                return found.with_name(temperature), found
+        return None
+
+    def _watch(self) -> None:
+        while not self._closed.is_set():
+            with suppress(OSError, ValueError):
+                celsius, percent = (float(file.read_bytes()) / 1000 for file in self._files() or ())
+                if -40 <= celsius <= 125 and 0 <= percent <= 100:  # the SHT31's range
+                    self._latest = time.monotonic(), celsius, percent
+            self._closed.wait(self._every_s)
