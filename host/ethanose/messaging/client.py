@@ -1,0 +1,283 @@
+"""One MQTT client for publishers and subscribers. It connects and reconnects by itself.
+
+Each connection gets a new paho client, so nothing waits in paho's unbounded queue: a message is
+accepted by the broker or fails, and whoever needs it delivered keeps it and sends it again.
+"""
+
+import logging
+import random
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import Any, Self
+
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from ethanose.errors import EthanoseError
+from ethanose.messaging.broker import Broker
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LAST_RETRY_S = 0.25, 30.0
+SLOW_ANSWER_S, PATIENCE_S = 2.0, 15.0  # a weak mobile link needs the second
+REDELIVERY_S = 30.0
+CLOSE_S = 2.0
+SESSION_EXPIRY_S = 30 * 86_400
+_USE_311 = 'pass --mqtt-version 3.1.1, or set mqtt_version = "3.1.1" under [broker]'
+
+
+class Client:
+    """Handlers and `on_connect` run on the client's thread: they may publish but must not wait.
+
+    `subscriptions` maps topic filters to `handler(topic, payload, retained)`. `will` is a topic
+    and a payload, retained. With `persistent`, the broker keeps QoS 1 messages for this
+    `client_id` while it is away, and one whose handler raised comes again.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        client_id: str,
+        *,
+        subscriptions: Mapping[str, Callable[[str, bytes, bool], object]] | None = None,
+        will: tuple[str, bytes] | None = None,
+        persistent: bool = False,
+        on_connect: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.broker = broker
+        self.problem: str | None = None  # why it is not connected, or what it may not read
+        self._id, self._will, self._persistent = client_id, will, persistent
+        self._subscriptions, self._on_connect = dict(subscriptions or {}), on_connect
+        self._password, self._tls = broker.password(), broker.tls_context()
+        self._live: paho.Client | None = None
+        self._lock = threading.Lock()
+        self._awaited: dict[int, tuple[str, Future[None]]] = {}
+        self._redeliver_at: float | None = None
+        self._tried, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
+
+    @property
+    def connected(self) -> bool:
+        return self._live is not None
+
+    def start(self) -> Self:
+        """Begin connecting, and return at once."""
+        self._thread.start()
+        return self
+
+    __enter__ = start
+
+    def require_connection(self, timeout_s: float = PATIENCE_S) -> None:
+        """Wait until connected and subscribed; raise EthanoseError if the first try fails."""
+        self._tried.wait(timeout_s)
+        if not self.connected:
+            raise EthanoseError(self.problem or f"{self.broker.url}: no answer from the broker")
+
+    def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> None:
+        """Send at QoS 0. Without a connection the message is dropped."""
+        if live := self._live:
+            live.publish(topic, payload, retain=retain)
+
+    def deliver(self, topic: str, payload: bytes, *, retain: bool = False) -> Future[None]:
+        """Send at QoS 1. The future fails with EthanoseError unless the broker accepts it."""
+        future: Future[None] = Future()
+        with self._lock:
+            if self._live:
+                mid = self._live.publish(topic, payload, qos=1, retain=retain).mid
+                self._awaited[mid] = topic, future
+                return future
+        future.set_exception(self._not_connected())
+        return future
+
+    def close(self) -> None:
+        """Disconnect, publishing the will. A frozen broker holds it up for two seconds at most."""
+        self._closing.set()
+        if live := self._live:
+            if self._will:  # a clean disconnect makes the broker discard it
+                self.deliver(*self._will, retain=True).add_done_callback(
+                    lambda _: live.disconnect()
+                )
+            else:
+                live.disconnect()
+            self._thread.join(CLOSE_S)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _not_connected(self) -> EthanoseError:
+        return EthanoseError(self.problem or f"{self.broker.url}: not connected yet")
+
+    def _keep_connected(self) -> None:
+        delay_s = FIRST_RETRY_S
+        while not self._closing.is_set():
+            began = time.monotonic()
+            try:
+                problem = self._serve()
+            except Exception as error:  # whatever paho raises, the next attempt must follow
+                problem = self._explain(error)
+            if not self._closing.is_set():
+                self._report(problem)
+            with self._lock:
+                self._live, lost, self._awaited = None, self._awaited, {}
+            for _, future in lost.values():
+                future.set_exception(self._not_connected())
+            self._tried.set()
+            if time.monotonic() - began > LAST_RETRY_S:
+                delay_s = FIRST_RETRY_S
+            # The jitter keeps a fleet from returning to a restarted broker all at once.
+            self._closing.wait(delay_s * random.uniform(0.5, 1))
+            delay_s = min(2 * delay_s, LAST_RETRY_S)
+
+    def _serve(self) -> str:
+        """Make one connection and serve it until it ends. Returns why it did."""
+        answers: list[ReasonCode] = []
+        acks: list[tuple[int, ReasonCode]] = []
+        client = self._new_client()
+        # paho holds its locks during callbacks, so these only take notes.
+        client.on_connect = lambda _c, _u, _flags, reason, _p: answers.append(reason)
+        client.on_publish = lambda _c, _u, mid, reason, _p: acks.append((mid, reason))
+        self._connect(client)
+        self._redeliver_at = None
+        try:
+            asked_at = time.monotonic()
+            while client.loop() == paho.MQTT_ERR_SUCCESS and not answers:
+                # Some 3.1.1 brokers take a version 5 greeting for half a packet, and wait.
+                if (waited_s := time.monotonic() - asked_at) > SLOW_ANSWER_S:
+                    self._report(self._explain_refusal(None))
+                if waited_s > PATIENCE_S:
+                    break
+            if not answers or answers[0].is_failure:
+                return self._explain_refusal(answers[0] if answers else None)
+            if not self._closing.is_set():
+                self._begin(client)
+            while self._live and client.loop() == paho.MQTT_ERR_SUCCESS:
+                while acks:
+                    self._settle(*acks.pop(0))
+                if self._redeliver_at and time.monotonic() > self._redeliver_at:
+                    return "reconnecting, so that the messages that failed come again"
+            return "the connection was lost; trying again"
+        finally:
+            if link := client.socket():
+                link.close()
+
+    def _new_client(self) -> paho.Client:
+        v5 = self.broker.mqtt_version == "5"
+        client = paho.Client(
+            CallbackAPIVersion.VERSION2,
+            self._id,
+            clean_session=None if v5 else not self._persistent,
+            protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
+            reconnect_on_failure=False,
+            manual_ack=True,
+        )
+        client.connect_timeout = PATIENCE_S
+        client.on_message, client.on_subscribe = self._receive, self._subscribed
+        # With this set, other threads queue their packets and only ours writes to the socket.
+        client.on_socket_register_write = lambda *_: None
+        if self.broker.username:
+            client.username_pw_set(self.broker.username, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self._will:
+            client.will_set(*self._will, qos=1, retain=True)
+        return client
+
+    def _connect(self, client: paho.Client) -> None:
+        session: dict[str, Any] = {}
+        if self._persistent and self.broker.mqtt_version == "5":
+            session = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
+            session["properties"].SessionExpiryInterval = SESSION_EXPIRY_S
+        host, port, _ = self.broker.address
+        client.connect(host, port, self.broker.keepalive_s, **session)
+        link: Any = client.socket()
+        # Nagle's algorithm would hold an alert back for 40 ms behind the message before it.
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _begin(self, client: paho.Client) -> None:
+        log.info("%s: connected", self.broker.url)
+        if self._subscriptions:
+            client.subscribe([(pattern, 1) for pattern in self._subscriptions])
+        self.problem, self._live = None, client
+        try:
+            self._on_connect()
+        except Exception:
+            log.exception("failed after connecting")
+        if not self._subscriptions:
+            self._tried.set()
+
+    def _settle(self, mid: int, reason: ReasonCode) -> None:
+        with self._lock:
+            awaited = self._awaited.pop(mid, None)
+        if awaited is None:  # QoS 0
+            return
+        topic, future = awaited
+        if reason.is_failure:
+            message = f"{self.broker.url}: refused {topic} ({reason}); check the broker's ACL"
+            future.set_exception(EthanoseError(message))
+        else:
+            future.set_result(None)
+
+    def _receive(self, client: paho.Client, _: object, message: paho.MQTTMessage) -> None:
+        try:
+            topic = message.topic
+            for pattern, handler in self._subscriptions.items():
+                if _matches(pattern, topic):
+                    handler(topic, message.payload, bool(message.retain))
+        except Exception:  # it would end paho's loop
+            log.exception("a message could not be handled")
+            if self._persistent and message.qos:
+                self._redeliver_at = self._redeliver_at or time.monotonic() + REDELIVERY_S
+                return
+        client.ack(message.mid, message.qos)
+
+    def _subscribed(
+        self, _c: object, _u: object, _m: int, reasons: list[ReasonCode], _p: object
+    ) -> None:
+        for pattern, reason in zip(self._subscriptions, reasons, strict=False):
+            if reason.is_failure:
+                self._report(f"may not read {pattern} ({reason}); check the broker's ACL")
+        self._tried.set()
+
+    def _report(self, problem: str) -> None:
+        problem = f"{self.broker.url}: {problem}"
+        if problem != self.problem:
+            log.warning("%s", problem)
+        self.problem = problem
+
+    def _explain_refusal(self, reason: ReasonCode | None) -> str:
+        v5 = self.broker.mqtt_version == "5"
+        if reason is None:
+            cure = "check cert_file" if self._tls else "if the port wants TLS, write mqtts://"
+            return f"no answer; {cure}" + (f"; if it lacks MQTT 5, {_USE_311}" if v5 else "")
+        if v5 and reason == "Unsupported protocol version":
+            return f"the broker does not speak MQTT 5; {_USE_311}"
+        return f"refused the connection ({reason}); check username and password_file"
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return (
+                f"its certificate is not trusted ({error.verify_message}); "
+                "check ca_file, the host's name and this machine's clock"
+            )
+        if self._tls and isinstance(error, ssl.SSLError | ConnectionResetError):
+            return f"TLS failed ({error}); check cert_file, or write mqtt:// if it has no TLS"
+        return f"cannot be reached ({error}); check the address and the network"
+
+
+def _matches(pattern: str, topic: str) -> bool:
+    """Like paho's `topic_matches_sub`, but it knows `$share/<group>/` and builds no tree."""
+    wanted, levels = pattern.split("/"), topic.split("/")
+    if wanted[0] == "$share":
+        del wanted[:2]
+    if wanted[-1] == "#":
+        del wanted[-1], levels[len(wanted) :]
+    return len(wanted) == len(levels) and all(
+        want in ("+", level) for want, level in zip(wanted, levels, strict=True)
+    )
