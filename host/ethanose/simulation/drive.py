@@ -1,0 +1,81 @@
+"""The description of a drive."""
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from ethanose.detection import FrontEnd
+from ethanose.errors import EthanoseError
+from ethanose.simulation.draws import Day
+from ethanose.simulation.events import Event
+
+LONGEST_S = 1000 * 3600  # 0.5 GB of samples; `stream` has no limit
+_RANGES = {
+    "car": (0, 2**32 - 1),
+    "drive": (0, 2**32 - 1),
+    "duration_s": (1, LONGEST_S),
+    "age_days": (0, 36_500),
+    "parked_days": (0, 36_500),
+    "temperature_c": (-40, 80),
+    "warming_c": (-80, 80),
+    "humidity_pct": (0, 100),
+    "air_changes_per_h": (0.1, 1000),
+}
+
+
+@dataclass(frozen=True)
+class Drive:
+    """Everything that decides a recording. Equal drives give equal samples."""
+
+    events: tuple[Event, ...] = ()
+    car: int = 0  # seeds the sensors
+    drive: int = 0  # seeds the day, with `car`
+    duration_s: float = 1800.0
+    name: str = "drive"
+    warm: bool = False  # the heaters were already on, so there is no surge
+    age_days: float = 0.0
+    parked_days: float = 0.0  # the surge settles up to 4x slower, after three weeks
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    with_climate: bool = False  # record temperature_c and humidity_pct
+    with_supply: bool = False  # record supply_v
+    # None leaves each of these to the day's draw.
+    temperature_c: float | None = None  # at power-on
+    warming_c: float | None = None  # what the heater then adds, over ten minutes or so
+    humidity_pct: float | None = None
+    air_changes_per_h: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                raise EthanoseError(f"{name} is {value:g}; it must be from {low} to {high}")
+
+    @property
+    def day(self) -> Day:
+        given = {each.name: getattr(self, each.name, None) for each in fields(Day)}
+        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(Day.draw(self.car, self.drive), **chosen)
+
+    def plus(self, *events: Event) -> "Drive":
+        return replace(self, events=self.events + events)
+
+    def varied(self, **changes: Any) -> "Drive":
+        """A copy with other fields. Names that are not a drive's change its first event.
+
+        Events that began at that event's end, such as the airing after a drink, move with it.
+        """
+        own = {each.name: changes.pop(each.name) for each in fields(self) if each.name in changes}
+        drive = replace(self, **own)
+        if not changes:
+            return drive
+        known = {each.name for event in drive.events[:1] for each in fields(event)}
+        if unknown := changes.keys() - known:
+            raise EthanoseError(f"{self.name} has no {' or '.join(sorted(unknown))} to change")
+        old, *rest = drive.events
+        new = replace(old, **changes)
+        moved = (
+            replace(event, start_s=new.end_s) if event.start_s == old.end_s else event
+            for event in rest
+            if event.start_s != old.end_s or new.end_s < math.inf
+        )
+        return replace(drive, events=(new, *moved))

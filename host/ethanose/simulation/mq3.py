@@ -1,0 +1,73 @@
+"""How seven MQ-3 sensors answer the air, their heaters and the day."""
+
+import numpy as np
+
+from ethanose.detection import Floats
+from ethanose.simulation.air import AirBlock
+from ethanose.simulation.draws import COUNT, Car
+from ethanose.simulation.drive import Drive
+from ethanose.simulation.events import Conditions
+from ethanose.simulation.lag import Lag, Wander
+
+# The datasheet's resistance multipliers, at 33% and 85% humidity.
+_CELSIUS = (-10, 0, 20, 30, 50)
+_DRY, _HUMID = (1.59, 1.35, 1.00, 0.93, 0.86), (1.36, 1.14, 0.89, 0.84, 0.78)
+
+_TAIL, _TAIL_S = 0.12, 240.0  # the share of a response that is slow to leave
+_HEATER_S, _COLD = 4.0, 3.0  # a cold sensor conducts e^3 = 20 times less
+_ADSORB_S = 120.0  # how fast a cold surface gathers what the surge then burns off
+_SURGE_TAIL, _SURGE_TAIL_SLOWER = 0.08, 6.0
+_WANDER_COMMON, _WANDER_OWN, _WANDER_S = 0.02, 0.015, 600.0
+_DRIFT_LEVELS_OFF_H = 3.0
+
+
+def climate_ratio(temperature_c: Floats, humidity_pct: Floats) -> Floats:
+    """Conductance over that at 20 C and 33% humidity."""
+    dry, humid = (np.interp(temperature_c, _CELSIUS, curve) for curve in (_DRY, _HUMID))
+    return 1 / (dry + (humid - dry) * (humidity_pct - 33) / (85 - 33))
+
+
+class Sensors:
+    def __init__(self, drive: Drive, car: Car, rng: np.random.Generator) -> None:
+        self._car, self._supply_v = car, drive.front_end.supply_v
+        aged = car.first_year * np.log2(1 + drive.age_days / 365)
+        self._level = aged - np.log(car.clean_kohm)
+        self._surge_s = car.surge_s * (1 + 3 * min(drive.parked_days / 21, 1))
+        cold = 0.0 if drive.warm else 1.0
+        self._chill, self._surge, self._surge_tail = Lag(cold), Lag(cold), Lag(cold)
+        self._response, self._tail, self._draught = Lag(), Lag(), Lag()
+        self._wander = Wander(rng, COUNT + 1, _WANDER_S)
+
+    def log_conductance(self, now: Conditions, air: AirBlock) -> Floats:
+        """ln(1 / kOhm), for the next block."""
+        climate = np.log(climate_ratio(air.temperature_c, air.humidity_pct))
+        return (
+            self._clean_air(now)
+            + climate * self._car.climate_power
+            + self._draught.follow(now.draught, 10.0)
+            + self._heating(now)
+            + self._vapour(now, air)
+        )
+
+    def _clean_air(self, now: Conditions) -> Floats:
+        wander = self._wander.next_block()
+        hours = _DRIFT_LEVELS_OFF_H * np.tanh(now.time_s / 3600 / _DRIFT_LEVELS_OFF_H)
+        moved = _WANDER_COMMON * wander[:, :1] + _WANDER_OWN * wander[:, 1:]
+        return self._level + now.day.level + now.day.drift_per_h * hours + moved
+
+    def _heating(self, now: Conditions) -> Floats:
+        """One mechanism gives the power-on surge, a dip's sag, cold heaters and their return."""
+        lost = 1 - now.heaters_on * (now.supply_v / self._supply_v) ** 2
+        chill = self._chill.follow(lost, _HEATER_S)
+        cooling, slow_s = lost > 0, self._surge_s * _SURGE_TAIL_SLOWER
+        quick = self._surge.follow(lost, np.where(cooling, _ADSORB_S, self._surge_s))
+        slow = self._surge_tail.follow(lost, np.where(cooling, _ADSORB_S, slow_s))
+        adsorbed = quick + _SURGE_TAIL * (slow - quick)
+        return self._car.surge * adsorbed * (1 - chill) - _COLD * chill
+
+    def _vapour(self, now: Conditions, air: AirBlock) -> Floats:
+        car = self._car
+        excess = (car.ratio(air.ppm) - 1) * now.responsive
+        quick = self._response.rise_and_fall(excess, car.rise_s, car.fall_s)
+        slow = self._tail.rise_and_fall(excess, car.rise_s, _TAIL_S)
+        return np.log1p(quick + _TAIL * (slow - quick))

@@ -1,0 +1,82 @@
+"""From a drive's description to its samples."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethanose.cabin import RATE_HZ, SENSORS
+from ethanose.detection import Recording, Samples
+from ethanose.errors import EthanoseError
+from ethanose.simulation.air import Air
+from ethanose.simulation.draws import Car, Purpose, generator
+from ethanose.simulation.drive import Drive
+from ethanose.simulation.events import Conditions, PowerCut
+from ethanose.simulation.faults import Wiring
+from ethanose.simulation.lag import BLOCK_ROWS, BLOCK_S
+from ethanose.simulation.mq3 import Sensors
+
+
+def blocks(drive: Drive) -> Iterator[tuple[Samples, NDArray[np.bool_]]]:
+    """Samples and their labels, without end. Blocks are fixed, so length changes no sample."""
+    seed, front_end = (drive.car, drive.drive), drive.front_end
+    car, day, rng = Car.draw(drive.car), drive.day, generator(Purpose.SENSORS, *seed)
+    cabin, sensors = Air(generator(Purpose.AIR, *seed)), Sensors(drive, car, rng)
+    wiring = Wiring(drive.events, front_end.top_count, generator(Purpose.FAULTS, *seed))
+    for first in itertools.count(0, BLOCK_ROWS):
+        time_s = np.arange(first, first + BLOCK_ROWS) / RATE_HZ
+        now = Conditions(time_s, car, day, front_end.supply_v)
+        for event in drive.events:
+            event.act(now)
+        air = cabin.next_block(now)
+        counts = front_end.reading(sensors.log_conductance(now, air), "counts")
+        counts *= now.supply_v / front_end.supply_v
+        counts += car.noise_counts * rng.standard_normal(counts.shape)
+        wiring.spoil(time_s, counts)
+        noise = rng.standard_normal((3, BLOCK_ROWS))
+        temperature_c = (air.temperature_c[:, 0] + 0.05 * noise[0]).round(1)
+        humidity_pct = (air.humidity_pct[:, 0] + 0.2 * noise[1]).clip(0, 100).round(1)
+        supply_v = (now.supply_v[:, 0] + 0.005 * noise[2]).clip(0).round(3)
+        samples = Samples(
+            time_s,
+            np.abs(counts.clip(0, front_end.top_count).round()),
+            temperature_c if drive.with_climate else None,
+            humidity_pct if drive.with_climate else None,
+            supply_v if drive.with_supply else None,
+        )
+        recorded = now.recorded[:, 0]
+        yield samples[recorded], air.alcohol[recorded]
+
+
+def record(drive: Drive) -> Recording:
+    """The whole drive on one clock. A power cut shows as a gap and then a surge."""
+    played = itertools.islice(blocks(drive), math.ceil(drive.duration_s / BLOCK_S))
+    parts, labels = zip(*played, strict=True)
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    joined: list = [None if each[0] is None else np.concatenate(each) for each in columns]
+    samples = Samples(*joined)
+    rows = slice(np.searchsorted(samples.time_s, drive.duration_s))
+    name = f"{drive.name}-car{drive.car}-drive{drive.drive}"
+    if not rows.stop:
+        raise EthanoseError(f"{name}: a gap covers the whole drive; make the drive longer")
+    group = f"car{drive.car}-drive{drive.drive}"
+    return Recording(name, SENSORS, "counts", samples[rows], np.concatenate(labels)[rows], group)
+
+
+def record_power_ons(drive: Drive) -> list[Recording]:
+    """The drive as its unit sees it: a recording for each power-on, with time from 0."""
+    whole = record(drive)
+    assert whole.alcohol is not None
+    cuts_s = [event.end_s for event in drive.events if isinstance(event, PowerCut)]
+    edges = np.unique([0, *np.searchsorted(whole.samples.time_s, cuts_s), len(whole.samples)])
+    if len(edges) == 2:
+        return [whole]
+    recordings = []
+    for number, (first, stop) in enumerate(itertools.pairwise(edges), 1):
+        part = whole.samples[first:stop]
+        part = Samples(**vars(part) | {"time_s": part.time_s - part.time_s[0]})
+        name, alcohol = f"{whole.name}-{number}", whole.alcohol[first:stop]
+        recordings.append(Recording(name, SENSORS, "counts", part, alcohol, whole.group))
+    return recordings

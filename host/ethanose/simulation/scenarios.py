@@ -1,0 +1,164 @@
+"""Named drives. Onsets, places and strengths are drawn afresh for each car and drive."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from numpy.random import Generator
+
+from ethanose.cabin import SENSORS
+from ethanose.simulation.draws import log_uniform
+from ethanose.simulation.drive import Drive
+from ethanose.simulation.events import (
+    SPOTS,
+    Breath,
+    Drink,
+    Exhaust,
+    Gap,
+    HeatersOff,
+    PowerCut,
+    Sanitiser,
+    SupplyDip,
+    Warming,
+    WindowOpen,
+)
+from ethanose.simulation.faults import Fault, Kind
+
+HOUR_S = 3600.0
+
+
+class Scenario(NamedTuple):
+    summary: str
+    draw: Callable[[Generator], Drive]
+
+
+def aired(drink: Drink, **fields: Any) -> Drive:
+    """A drive in which `drink` is taken away and a window is opened for three minutes."""
+    return Drive((drink, WindowOpen(drink.end_s, 180.0)), **fields)
+
+
+def _onset_s(rng: Generator) -> float:
+    return float(rng.integers(300, 480))
+
+
+def _drink(rng: Generator, **given: Any) -> Drink:
+    drawn: dict[str, Any] = {
+        "start_s": _onset_s(rng),
+        "length_s": float(rng.integers(480, 660)),
+        "strength": log_uniform(rng, 3, 8),
+        "place": str(rng.choice(list(SPOTS))),
+    }
+    return Drink(**drawn | given)
+
+
+def _winter_morning(rng: Generator) -> Drive:
+    warming = Warming(float(rng.integers(60, 240)), float(rng.integers(600, 1200)), by_c=25.0)
+    return Drive((warming,), temperature_c=rng.uniform(-10, 0), warming_c=0.0)
+
+
+def _warms_during_exposure(rng: Generator) -> Drive:
+    drink = _drink(rng, length_s=1500.0)
+    # From -10 to 20 C the datasheet's resistance falls 1.59 times.
+    drive = aired(drink, duration_s=HOUR_S, temperature_c=-10.0, warming_c=0.0, humidity_pct=33.0)
+    return drive.plus(Warming(drink.start_s + 120, 1200.0, by_c=30.0))
+
+
+def _weakening(rng: Generator) -> Drive:
+    drink = _drink(rng, length_s=2 * HOUR_S, strength=6.0, then=(1200.0, 2.0))
+    return Drive((drink,), duration_s=HOUR_S)
+
+
+def _restart(rng: Generator) -> Drive:
+    return Drive((_drink(rng, length_s=HOUR_S, strength=1.6), PowerCut(900.0, 30.0)))
+
+
+def _breath(air_changes_per_h: float, rng: Generator) -> Drive:
+    return Drive((Breath(_onset_s(rng)),), duration_s=HOUR_S, air_changes_per_h=air_changes_per_h)
+
+
+def _broken(kind: Kind, start_s: float, rng: Generator) -> Drive:
+    drive = aired(_drink(rng))
+    return drive.plus(Fault(start_s, kind=kind, sensors=(str(rng.choice(SENSORS)),)))
+
+
+SCENARIOS = {
+    "clean": Scenario("Clean air on an ordinary day", lambda rng: Drive()),
+    "winter-morning": Scenario("Clean air; a frozen cabin warms by 25 C", _winter_morning),
+    "long-parked": Scenario(
+        "Clean air; after four weeks the surge settles 4x slower",
+        lambda rng: Drive(parked_days=28.0),
+    ),
+    "supply-dip": Scenario(
+        "Clean air; the supply sags by a quarter for 2 s",
+        lambda rng: Drive((SupplyDip(_onset_s(rng)),)),
+    ),
+    "window-open": Scenario(
+        "Clean air; a window is open for two minutes (-26%)",
+        lambda rng: Drive((WindowOpen(_onset_s(rng), 120.0),)),
+    ),
+    "open-drink": Scenario(
+        "A drink (3x to 8x) for about ten minutes, then aired", lambda rng: aired(_drink(rng))
+    ),
+    "faint": Scenario(
+        "The same at only 1.6x",
+        lambda rng: aired(_drink(rng, strength=1.6)),
+    ),
+    "overwhelming": Scenario(
+        "The same at 100x",
+        lambda rng: aired(_drink(rng, strength=100.0), duration_s=HOUR_S),
+    ),
+    "vapour-at-power-on": Scenario(
+        "A drink (4x to 8x) is there from the start, and stays",
+        lambda rng: Drive(
+            (_drink(rng, start_s=0.0, length_s=24 * HOUR_S, strength=log_uniform(rng, 4, 8)),)
+        ),
+    ),
+    "four-hours": Scenario(
+        "A drink for four hours, then aired",
+        lambda rng: aired(_drink(rng, length_s=4 * HOUR_S), duration_s=4.5 * HOUR_S),
+    ),
+    "slow-rise": Scenario(
+        "Vapour doubles the conductance over ten minutes, and stays",
+        lambda rng: Drive((_drink(rng, length_s=24 * HOUR_S, strength=2.0, ramp_s=600.0),)),
+    ),
+    "weakening": Scenario("A drink falls from 6x to 2x, and stays", _weakening),
+    "warms-during-exposure": Scenario(
+        "The cabin warms 1.6x during a drink, then is aired", _warms_during_exposure
+    ),
+    "restart": Scenario("Power is cut for 30 s during a faint exposure", _restart),
+    "breath-recirculating": Scenario(
+        "A driver at 0.08% BAC; 1.6 air changes an hour", partial(_breath, 1.6)
+    ),
+    "breath-low-fan": Scenario("The same with 12 air changes an hour", partial(_breath, 12.0)),
+    "breath-high-fan": Scenario("The same with 60 air changes an hour", partial(_breath, 60.0)),
+    "sanitiser": Scenario(
+        "1 g of hand sanitiser; labelled 0", lambda rng: Drive((Sanitiser(_onset_s(rng)),))
+    ),
+    "exhaust": Scenario(
+        "Exhaust (2.6x) through the vents for three minutes; labelled 0",
+        lambda rng: Drive((Exhaust(_onset_s(rng), 180.0),)),
+    ),
+    "dead-sensor": Scenario(
+        "An open drink; one sensor reads 0 from power-on", partial(_broken, "open", 0.0)
+    ),
+    **{
+        f"{kind}-sensor": Scenario(
+            f"An open drink; at 240 s one sensor {does}", partial(_broken, kind, 240.0)
+        )
+        for kind, does in dict[Kind, str](
+            open="falls to 0",
+            shorted="jumps to full scale",
+            stuck="freezes",
+            floating="echoes its neighbour",
+            noisy="turns noisy",
+            unresponsive="goes deaf to vapour",
+        ).items()
+    },
+    "gap": Scenario(
+        "Clean air; a minute of samples is lost", lambda rng: Drive((Gap(_onset_s(rng), 60.0),))
+    ),
+    "heaters-off": Scenario(
+        "Clean air; every heater is off for ten minutes",
+        lambda rng: Drive((HeatersOff(_onset_s(rng), 600.0),)),
+    ),
+}
