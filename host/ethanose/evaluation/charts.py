@@ -130,10 +130,11 @@ def heat_map(
     small = len(columns) <= 12 and grid.size <= 400
     trace = {"type": "heatmap", "z": [_numbers(row) for row in grid], "xgap": 2, "ygap": 2}
     trace |= {"showscale": not small, "hoverongaps": False, "hoverinfo": "x+y+z"}
+    top = float(np.nanmax(grid, initial=0)) or 1
     if (grid < 0).any():
         trace |= {"colorscale": [[0, _colour(0)], [0.5, "#f5f7fa"], [1, _colour(1)]], "zmid": 0}
     else:
-        trace |= {"colorscale": [[0, "#f5f7fa"], [1, _colour(0)]]}
+        trace |= {"colorscale": [[0, "#f5f7fa"], [1, _colour(0)]], "zmin": 0, "zmax": top}
     if small:
         form = ",.0f" if np.array_equal(grid, grid.round(), equal_nan=True) else ".2f"
         trace["text"] = [["" if np.isnan(v) else format(v, form) for v in row] for row in grid]
