@@ -1,0 +1,66 @@
+"""What the commands of the driver's side share."""
+
+from collections.abc import Callable
+from functools import wraps
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from ethanose.cli._base import PATH, Command
+from ethanose.cli._broker import broker_options
+
+_EXTRA = ("fitdecode", "safetensors", "torch", "tsfresh", "xgboost")
+
+
+class _NeedsExtra(Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if all(map(find_spec, _EXTRA)):
+                raise
+            raise click.ClickException(
+                f"{error.name} is missing; run: pip install 'ethanose[impairment]'"
+            ) from error
+
+
+class StudyGroup(click.Group):
+    """Use as `@click.group(cls=StudyGroup)`: its commands name the extra when it is missing."""
+
+    command_class = _NeedsExtra
+
+
+study_argument = click.argument("folder", metavar="STUDY", type=PATH)
+out_option = click.option("--out", type=PATH, required=True, help="The model file to write.")
+model_option = click.option("--model", type=PATH, required=True, help="A model made by `train`.")
+report_option = click.option("--report", type=PATH, help="Write an HTML report to this file.")
+json_option = click.option("--json", is_flag=True, help="Print one JSON object a line.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Fixes every random choice."
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Processes to work in; each takes seconds to start, and its own memory.",
+)
+
+
+def publish_options(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the broker's options and `--unit-id`; pass `publisher`, or None without `--broker`."""
+
+    @broker_options(required=False)
+    @click.option("--unit-id", help="Publish the last score for this unit; needs --broker.")
+    @click.option("--as-now", is_flag=True, help="Publish an old recording's score as current.")
+    @wraps(callback)
+    def build(*args: Any, broker: Any, unit_id: str | None, as_now: bool, **options: Any) -> Any:
+        if broker is None and unit_id is None and not as_now:
+            return callback(*args, publisher=None, **options)
+        if broker is None or unit_id is None:
+            raise click.UsageError("publishing needs both --broker and --unit-id")
+        from ethanose.impairment.publish import Publisher
+
+        return callback(*args, publisher=Publisher(broker, unit_id, as_now), **options)
+
+    return build

@@ -1,0 +1,162 @@
+"""Assessments as a table, as JSON and as a report page. The clock stands beside every model."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ethanose.evaluation import charts
+from ethanose.evaluation.report import Block, Note, Report, Table
+from ethanose.impairment.assessment import Assessment
+from ethanose.impairment.figures import Figures
+from ethanose.impairment.study import Study
+
+SIMULATED = "This study is simulated: its figures test the method and say nothing about drivers."
+_CLOCK = "clock time alone"
+
+
+def phase_table(study: Study) -> Table:
+    """Each phase, with the blood alcohol at its two ends."""
+    rows = [
+        [
+            *(phase.person, study.people[phase.person], phase.name),
+            f"{datetime.fromtimestamp(phase.start_s, UTC):%Y-%m-%d %H:%M}",
+            round((phase.end_s - phase.start_s) / 60),
+            *study.bac_g_dl(phase, [phase.start_s, phase.end_s]),
+        ]
+        for phase in study.phases
+    ]
+    columns = ["Person", "Arm", "Phase", "Start (UTC)", "Minutes", "g/dL at start", "g/dL at end"]
+    return Table(f"{len(study.people)} people, {len(study.phases)} phases", columns, rows)
+
+
+def as_table(assessments: Sequence[Assessment]) -> Table:
+    """One row a model, narrow enough for a terminal."""
+    columns = ["Task", "Model", "AUROC a person", "Pooled AUROC", "AUPRC", "Clock AUROC"]
+    rows: list[list[object]] = [
+        [
+            *(one.task.name, one.name, one.figures.person_auroc.value, one.figures.auroc),
+            *(one.figures.auprc.value, one.clock.auroc.value),
+        ]
+        for one in assessments
+    ]
+    if any(one.task.kind == "regression" for one in assessments):
+        columns += ["MAE g/dL", "r"]
+        for row, one in zip(rows, assessments, strict=True):
+            errors = one.figures.errors if one.task.kind == "regression" else None
+            row += [errors.mae, errors.pearson_r] if errors else [None, None]
+    return Table("Each person scored by a model that never saw them", columns, rows)
+
+
+def as_json(study: Study, assessments: Sequence[Assessment]) -> str:
+    """One line a model. An undefined figure is null."""
+    lines = (
+        {"task": one.task.name, "model": one.name, "simulated": study.simulated}
+        | _fields(one.figures)
+        | {"treatment": _fields(one.figures.treated), "clock": _fields(one.clock)}
+        for one in assessments
+    )
+    return "\n".join(msgspec.json.encode(line).decode() for line in lines)
+
+
+def show(
+    study: Study, assessments: Sequence[Assessment], page: Report, path: Path | None, json: bool
+) -> None:
+    """Print the figures and write the page, as `--report` and `--json` ask."""
+    if json:
+        print(as_json(study, assessments))
+    else:
+        as_table(assessments).print()
+        for caution in cautions(study, assessments):
+            print(caution)
+    if path:
+        page.write(path)
+
+
+def cautions(study: Study, assessments: Sequence[Assessment]) -> list[str]:
+    """What a reader must know before believing the figures."""
+    said = [SIMULATED] if study.simulated else []
+    beaten = [
+        group[0].task.name
+        for group in _by_task(assessments)
+        if group[0].task.kind != "classes"
+        and all(one.clock.auroc.value >= one.figures.auroc.value for one in group)
+    ]
+    if beaten:
+        said.append(
+            f"Clock time alone scores as well as every model for {', '.join(beaten)}: this study "
+            "cannot show that they sense alcohol and not the hour."
+        )
+    return said
+
+
+def study_report(title: str, study: Study, assessments: Sequence[Assessment]) -> Report:
+    """A page with a section for each task. Add sections to it, then write it."""
+    arms, counts = np.unique(list(study.people.values()), return_counts=True)
+    people = ", ".join(f"{count} {arm}" for arm, count in zip(arms, counts, strict=True))
+    page = Report(title, f"{study.folder.resolve().name}: {len(study.people)} people ({people}).")
+    page.section(
+        "Summary",
+        *map(Note, cautions(study, assessments)),
+        as_table(assessments),
+        "Intervals are 95%, from resampling whole people. The clock is a model that sees only the "
+        "time of day and the time since the person's first phase. Where everyone drinks on one "
+        "schedule it is perfect within a person, and only the sober arms pull it down.",
+    )
+    for group in _by_task(assessments):
+        page.section(group[0].task.name, *_task_blocks(group))
+    return page
+
+
+def _by_task(assessments: Sequence[Assessment]) -> list[list[Assessment]]:
+    tasks = list(dict.fromkeys(one.task for one in assessments))
+    ordered = sorted(assessments, key=lambda one: tasks.index(one.task))
+    return [list(group) for _, group in groupby(ordered, key=lambda one: one.task)]
+
+
+def _task_blocks(group: Sequence[Assessment]) -> list[Block]:
+    first = group[0]
+    named = {one.name: one.figures for one in group} | {_CLOCK: first.clock}
+    pooled = ["Model", "Cases", "AUROC", "AUPRC", "AUPRC of guessing"]
+    blocks: list[Block] = [Table("Pooled", pooled, [_pooled(*item) for item in named.items()])]
+    if 0 < first.cases.treated.mean() < 1:
+        rows = [_pooled(name, figures.treated) for name, figures in named.items()]
+        blocks.append(Table("Pooled, treatment arm only", pooled, rows))
+    if first.figures.by_person:
+        rows = [[n, len(f.by_person), f.person_auroc, f.person_auprc] for n, f in named.items()]
+        blocks.append(Table("Mean over people", ["Model", "People", "AUROC", "AUPRC"], rows))
+    shown = dict([*named.items()][:-1][:5]) | {_CLOCK: first.clock}  # more curves cannot be read
+    if first.task.kind == "regression":
+        rows = [[name, *figures.errors] for name, figures in named.items()]
+        blocks.append(Table("Errors", ["Model", "MAE g/dL", "RMSE g/dL", "R²", "r"], rows))
+        points = {first.name: (first.target, first.scores)}
+        blocks.append(charts.scatter("Held-out estimates", points, "True g/dL", "Estimated g/dL"))
+    curves = {name: figures.ranking[:2] for name, figures in shown.items()}
+    blocks.append(charts.roc("Pooled ROC", curves))
+    if people := first.figures.by_person:
+        areas = [auroc for auroc, _ in people.values()]
+        blocks.append(
+            charts.bars(f"Each person: {first.name}", [*people], areas, "AUROC", level=0.5)
+        )
+    return blocks
+
+
+def _pooled(name: str, figures: Figures) -> list[object]:
+    return [name, len(figures.cases), figures.auroc, figures.auprc, figures.prevalence]
+
+
+def _fields(figures: Figures) -> dict[str, Any]:
+    fields = {
+        "cases": len(figures.cases),
+        "auroc": figures.auroc,
+        "auprc": figures.auprc,
+        "prevalence": figures.prevalence,
+        "person_auroc": figures.person_auroc,
+        "person_auprc": figures.person_auprc,
+        "people": {name: {"auroc": a, "auprc": p} for name, (a, p) in figures.by_person.items()},
+    }
+    return fields | (figures.errors._asdict() if figures.task.kind == "regression" else {})
