@@ -9,6 +9,7 @@ Ints = NDArray[np.int32]
 f32, i32 = np.float32, np.int32
 
 BLOCK = 64
+_LEAST, _MOST = i32(-2**31), i32(2**31-1)
 _TOLERANCE = 1e-3
 _OPTIONS = dict(nogil=True, error_model="numpy", fastmath={"nnan", "ninf", "nsz", "contract"})
 _inner = njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
@@ -26,22 +27,30 @@ def _exp2(x):
 
 
 @_inner
+def _distance(points, k, i, t):
+    return f32(
+        (points[k, t] - i[0]) ** 2 + (points[k+1, t] - i[1]) ** 2 + (points[k+2, t] - i[2]) ** 2+ (points[k+3, t] - i[3]) ** 2+ (points[k+4, t] - i[4]) ** 2)
+
+@_inner
+def _five(p, k, i):
+    return p[k, i], p[k+1, i], p[k+2, i], p[k+3, i], p[k+4, i]
+
+@_inner
 def _kernel_row(points, i, scale, row):
-    last = len(points) - 5
-    for k in range(0, last + 1, 5):
-        a, b, c, d, e = points[k], points[k + 1], points[k + 2], points[k + 3], points[k + 4]
-        ai, bi, ci, di, ei = a[i], b[i], c[i], d[i], e[i]
+    if len(points) == 5:
+        c = _five(points, 0, i)
         for t in range(len(row)):
-            total = f32(
-                (a[t] - ai) ** 2
-                + (b[t] - bi) ** 2
-                + (c[t] - ci) ** 2
-                + (d[t] - di) ** 2
-                + (e[t] - ei) ** 2
-            )
-            if k:
-                total += row[t]
-            row[t] = _exp2(total * scale) if k == last else total
+            row[t] = _exp2(scale * _distance(points, 0, c, t))
+        return
+    for t in range(len(row)):
+        row[t] = 0
+    for k in range(len(points)):
+        x = points[k]
+        xi = x[i]
+        for t in range(len(row)):
+            row[t] += f32(x[t] - xi) ** 2
+    for t in range(len(row)):
+        row[t] = _exp2(scale * row[t])
 
 
 @_inner
@@ -58,33 +67,27 @@ def _row(points, i, scale, rows, slot_of, owner, busy):
 
 
 @_inner
-def _tag(value, index, mask):
-    return i32(f32(value).view(i32) & ~mask | index).view(f32)
-
-
-@_inner
 def _update(residual, rise, fall, ki, kj, step, shift, mask):
-    top, bottom = f32(-1e30), f32(1e30)
+    top, bottom = _LEAST, _MOST
     for t in range(len(residual)):
-        r = residual[t] - shift - step * (ki[t] - kj[t])
+        r = f32(residual[t] - shift - step * (ki[t] - kj[t]))
         residual[t] = r
-        tagged = _tag(r, t, mask)
-        up = tagged if rise[t] > 0 else f32(-1e30)
-        down = tagged if fall[t] > 0 else f32(1e30)
-        top = up if up > top else top
-        bottom = down if down < bottom else bottom
-    return f32(top).view(i32) & mask, f32(bottom).view(i32) & mask
+        bits = r.view(i32)
+        key = i32(i32(bits ^ _MOST if bits < 0 else bits) & i32(~mask) | i32(t))
+        top = max(top, key if rise[t] > 0 else _LEAST)
+        bottom = min(bottom, key if fall[t] > 0 else _MOST)
+    return top & mask, bottom & mask
 
 
 @_inner
 def _partner(residual, fall, ki, top, mask):
-    best = f32(0)
+    best = i32(0)
     for t in range(len(residual)):
         gap = top - residual[t]
-        gain = gap * abs(gap) / (f32(1.000001) - ki[t])
-        tagged = _tag(gain, t, mask) if fall[t] > 0 else f32(0)
-        best = tagged if tagged > best else best
-    return f32(best).view(i32) & mask
+        gain = f32(gap * abs(gap) / (f32(1.000001) - ki[t]))
+        key = i32(gain.view(i32) & ~mask | t)
+        best = max(best, key if fall[t] > 0 else i32(0))
+    return best & mask
 
 
 @_inner
