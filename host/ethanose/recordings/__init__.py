@@ -1,1 +1,1 @@
-"""Reading, importing and writing recordings."""
+"""Reading, importing and writing recordings. The unit uses `writer` alone, without polars."""

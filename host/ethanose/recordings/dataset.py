@@ -1,0 +1,145 @@
+"""A folder of recordings, each with its labels and its group."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ethanose.detection import Recording
+from ethanose.errors import EthanoseError
+from ethanose.progress import track
+from ethanose.recordings.reader import read_recordings
+from ethanose.recordings.table import key, listed, read_table
+
+INDEX = "recordings"
+_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".jsonl", ".ndjson", ".xlsx")
+_PROSE = ("readme", "license", "licence", "notes", "changelog")
+_FOLDER_LABELS = {"alcohol": True, "clean": False}
+
+
+class _Entry(NamedTuple):
+    alcohol: bool | None = None
+    group: str = ""
+
+
+def read_dataset(folder: Path | str, sensors: Sequence[str] | None = None) -> list[Recording]:
+    """Every recording under `folder`, labelled and grouped, with its sensors in one order.
+
+    A label for each row comes first, then `recordings.csv`, then `alcohol/` and `clean/`.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise EthanoseError(f"{folder}: is not a folder; give the folder that holds the recordings")
+    files = recording_files(folder)
+    if not files:
+        raise EthanoseError(f"{folder}: holds no recordings ({', '.join(_SUFFIXES)} or .gz)")
+    entries = _read_index(folder, files)
+    recordings: list[Recording] = []
+    for path in track(files, "Reading recordings"):
+        inside, entry = path.relative_to(folder), entries.get(path, _Entry())
+        for recording in read_recordings(path, sensors):
+            recording = _with_sensors_of(recordings[0] if recordings else recording, recording)
+            alcohol = _labels(recording, entry.alcohol, inside)
+            group = entry.group or inside.as_posix()
+            recordings.append(replace(recording, alcohol=alcohol, group=group))
+    return recordings
+
+
+def recording_files(folder: Path) -> list[Path]:
+    """Not reports, models, notes, the index, hidden files or a spreadsheet's lock files."""
+    return [path for path in _tables(folder) if _stem(path) not in (INDEX, *_PROSE)]
+
+
+def _tables(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+        and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    )
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).stem
+
+
+def _spelling(name: str) -> str:
+    """One spelling for what Windows or macOS would take as one path."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
+
+
+def _read_index(folder: Path, files: list[Path]) -> dict[Path, _Entry]:
+    indexes = [path for path in _tables(folder) if _stem(path) == INDEX]
+    entries: dict[Path, _Entry] = {}
+    for index in indexes:
+        twins = [path.name for path in indexes if path.parent == index.parent]
+        if len(twins) > 1:
+            raise EthanoseError(f"{index.parent}: has both {' and '.join(twins)}; keep one")
+        entries |= _entries(index, [path for path in files if path.is_relative_to(index.parent)])
+    return entries
+
+
+def _entries(index: Path, files: list[Path]) -> dict[Path, _Entry]:
+    known: dict[str, list[Path]] = {}
+    for path in files:
+        inside = path.relative_to(index.parent).as_posix()
+        for name in {_spelling(inside), _spelling(path.name), _spelling(_stem(path))}:
+            known.setdefault(name, []).append(path)
+    table = read_table(index)
+    names = table.text(table.require("file", "filename", "recording", "path"))
+    label, group = table.find("alcohol", "label"), table.find("group")
+    flags = table.flags(label) if label else np.full(len(table), np.nan)
+    groups = table.text(group) if group else [""] * len(table)
+    entries: dict[Path, _Entry] = {}
+    spelled: dict[str, str] = {}  # `Monday` and `monday` are one day, and must not be parted
+    for row, name in enumerate(names):
+        found = known.get(_spelling(name), [])
+        found = [path for path in found if path == index.parent / name] or found
+        if len(found) != 1:
+            cause = f"could be {len(found)} files" if found else "is not a recording in this folder"
+            raise table.error(row, f"{name!r} {cause}; write its path, or remove the row")
+        entry = _Entry(
+            None if np.isnan(flags[row]) else bool(flags[row]),
+            spelled.setdefault(" ".join(groups[row].casefold().split()), groups[row]),
+        )
+        if entries.setdefault(found[0], entry) != entry:
+            raise table.error(row, f"{name!r} is listed above with other values; keep one row")
+    return entries
+
+
+def _with_sensors_of(first: Recording, recording: Recording) -> Recording:
+    if recording.sensors == first.sensors:
+        return recording
+    wanted, own = ([key(name) for name in each.sensors] for each in (first, recording))
+    if sorted(wanted) != sorted(own):
+        raise EthanoseError(
+            f"{recording.name}: has the sensors {listed(recording.sensors)}, but {first.name} has "
+            f"{listed(first.sensors)}; make them the same with `ethanose import --sensors --names`"
+        )
+    values = recording.samples.values[:, [own.index(name) for name in wanted]]
+    samples = replace(recording.samples, values=values)
+    return replace(recording, sensors=first.sensors, samples=samples)
+
+
+def _labels(recording: Recording, listed_as: bool | None, inside: Path) -> np.ndarray:
+    folders = [_FOLDER_LABELS.get(part.lower()) for part in inside.parent.parts]
+    said = {label for label in (listed_as, *folders) if label is not None}
+    if recording.alcohol is not None:
+        said.add(bool(recording.alcohol.any()))
+    if len(said) > 1:
+        raise EthanoseError(
+            f"{recording.name}: its folder, recordings.csv and its alcohol column disagree on "
+            "whether it has alcohol; correct the wrong one"
+        )
+    if not said:
+        raise EthanoseError(
+            f"{recording.name}: has no label; move it into alcohol/ or clean/, list it in "
+            "recordings.csv (file,alcohol,group), or give it an alcohol column"
+        )
+    if recording.alcohol is not None:
+        return recording.alcohol
+    return np.full(len(recording.samples), said.pop())

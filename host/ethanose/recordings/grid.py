@@ -1,0 +1,72 @@
+"""Separated text as a grid of cells, each row with its line in the file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+_NEWLINE, _QUOTE = ord("\n"), ord('"')
+_BLOCK = 1 << 22
+
+
+@dataclass(frozen=True)
+class Grid:
+    headings: list[str] | None
+    cells: pl.DataFrame  # text without outer spaces; null where empty
+    lines: Ints  # from 1
+    widths: Ints  # cells written in the row, which can be fewer or more than the columns
+
+
+def is_quoted(text: bytes, separator: str) -> bool:
+    """Whether quotes enclose whole cells. Otherwise they are inch marks or line noise."""
+    if b'"' not in text:
+        return False
+    codes = np.frombuffer(b"\n" + text + b"\n", np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    outside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+    return len(quotes) % 2 == 0 and bool(np.isin(outside, [_NEWLINE, _QUOTE, ord(separator)]).all())
+
+
+def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
+    """Each row's line, from 0, and its number of cells. polars reports neither."""
+    if not text.endswith(b"\n"):
+        text += b"\n"
+    ends, marks = [], []
+    lines_before, marks_before, inside = 0, 0, False
+    for start in range(0, len(text), _BLOCK):
+        codes = np.frombuffer(text[start : start + _BLOCK], np.uint8)
+        newlines = np.flatnonzero(codes == _NEWLINE)
+        is_mark, is_end = codes == ord(separator), np.ones(len(newlines), bool)
+        if quoted:
+            within = np.logical_xor.accumulate(codes == _QUOTE) ^ inside
+            is_mark, is_end, inside = is_mark & ~within, ~within[newlines], within[-1]
+        places = np.flatnonzero(is_mark)
+        ends.append(lines_before + np.flatnonzero(is_end))
+        marks.append(marks_before + np.searchsorted(places, newlines[is_end]))
+        lines_before, marks_before = lines_before + len(newlines), marks_before + len(places)
+    lines = np.concatenate([[-1], *ends])[:-1] + 1
+    return lines, np.diff(np.concatenate(marks), prepend=0) + 1
+
+
+def split(text: bytes, separator: str, quoted: bool, width: int) -> pl.DataFrame:
+    """One row for each that `measure` counts, cut or padded to `width`."""
+    cells = pl.read_csv(
+        text,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if quoted else None,
+        schema={str(column): pl.String for column in range(width)},
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )
+    padding = " \t\0\xa0" + ("\n" if quoted else '"')
+    if text.isascii() and not quoted:
+        padding = "".join(mark for mark in padding if mark != separator and mark.encode() in text)
+    if not padding:
+        return cells
+    stripped = pl.all().str.strip_chars(padding)
+    return cells.select(pl.when(stripped != "").then(stripped))

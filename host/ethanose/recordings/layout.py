@@ -1,0 +1,127 @@
+"""Where the table is in a text: its separator, its header and its first row."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from ethanose.recordings.numbers import MISSING
+
+SPACES = " "
+_SEPARATORS = "\t;,|"  # a comma comes after those that make room for decimal commas
+_TYPICAL_ROWS = 30
+# A number, date or clock time; perhaps after a label, perhaps before a unit.
+_VALUE = re.compile(
+    r"(?:[^\W\d][\w ]*[:=]\s*)?[-+\u2212(]?[.,]?\d[\d\s.,:/+\-TZeE]*\)?(?:\s?[^\d\s]{1,5})?"
+    r"|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}.*|[a-z]{3,9} \d{1,2},? \d{4}.*",
+    re.IGNORECASE,
+)
+_UNITS = {"s", "sec", "ms", "min", "h", "v", "mv", "counts", "ohm", "kohm", "c", "f", "pct", "g"}
+_SYMBOLS = str.maketrans({"ω": "ohm", "%": " pct ", "μ": "u", "#": " no "})
+
+
+@dataclass(frozen=True)
+class Layout:
+    headings: list[str] | None
+    width: int
+    first_row: int  # lines above it are the title and the header
+
+
+def plain_name(heading: str) -> str:
+    """`Time (s)` is `time_s`, and `R1 [kΩ]` is `r1_kohm`."""
+    text = unicodedata.normalize("NFKC", heading.lstrip("# ")).casefold().translate(_SYMBOLS)
+    return "_".join(re.findall(r"[^\W_]+", text))
+
+
+def is_value(cell: str) -> bool:
+    return len(cell) < 80 and _VALUE.fullmatch(cell) is not None
+
+
+def find_separator(head: list[str]) -> str:
+    """Judged on the lines furthest from the title."""
+    lines = [re.sub(r'"[^"]*"', "_", line) for line in head if line.strip()][-_TYPICAL_ROWS:]
+    counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
+    most = max(counts.values())
+    if 3 * most < len(lines):
+        return SPACES
+    # A tab that only pads another separator is not the separator.
+    counts["\t"] = sum(bool(re.search(r"(?:^|[^;,|\t])\t", line)) for line in lines)
+    return next(mark for mark in _SEPARATORS if 2 * counts[mark] > most or mark == "|")
+
+
+def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> Layout:
+    """`head` is the file's first lines, of which at least one holds something."""
+    rows = _rows(head, separator, quoted)
+    if not header or not rows:
+        return Layout(None, max(map(len, rows.values()), default=1), 0)
+    typical = list(rows.values())[-_TYPICAL_ROWS:]
+    with_values = [row for row in typical if any(map(is_value, row))] or typical
+    widths = Counter(map(len, with_values))
+    width = max(widths, key=lambda each: (widths[each], each))
+    typical = [row for row in with_values if len(row) == width]
+    valued = [
+        column
+        for column in range(width)
+        if 2 * sum(is_value(row[column]) for row in typical) >= len(typical)
+    ]
+
+    def values_in(row: list[str]) -> int:
+        return sum(is_value(row[column]) for column in valued if column < len(row))
+
+    def is_data(row: list[str]) -> bool:
+        words = sum(
+            row[column].casefold() not in MISSING and not is_value(row[column])
+            for column in valued
+            if column < len(row)
+        )
+        return values_in(row) > words and 2 * len(row) > width
+
+    # Export details can look like data, so the header is the fullest row of words anywhere.
+    least = width if separator == SPACES else len(valued) // 2 + 1
+    names = {
+        line: len(set(row) - {""})
+        for line, row in rows.items()
+        if 3 * values_in(row) <= len(valued) and not is_data(row) and not _is_units(row)
+    }
+    names = {line: count for line, count in names.items() if count >= least}
+    data = [line for line, row in rows.items() if is_data(row)]
+    full = [line for line in data if sum(map(bool, rows[line])) >= max(names.values(), default=0)]
+    body = (full or data or [len(head)])[0]
+    above = [line for line in names if line < body]
+    if not above:
+        return Layout(None, width, data[0] if data else 0)
+    line = max(above, key=lambda each: (names[each], each if data else -each))
+    headings, first_row = rows[line], line + 1
+    first_row += sum(heading.count("\n") for heading in headings)
+    if _is_units(units := rows.get(first_row, [])):
+        units = units + [""] * len(headings)
+        headings = [_with_unit(*pair) for pair in zip(headings, units, strict=False)]
+        first_row += 1
+    return Layout(headings, len(headings), first_row)
+
+
+def _rows(head: list[str], separator: str, quoted: bool) -> dict[int, list[str]]:
+    """The rows that hold something, by the line on which they start."""
+    reader = csv.reader(
+        (line + "\n" for line in head),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    rows, line = {}, 0
+    for row in reader:
+        cells = [cell.strip().strip('"') for cell in row]
+        if any(cells):
+            rows[line] = cells
+        line = reader.line_num
+    return rows
+
+
+def _is_units(row: list[str]) -> bool:
+    units = [plain_name(cell) in _UNITS or cell[0] in "([°" for cell in row if plain_name(cell)]
+    return bool(units) and all(units)
+
+
+def _with_unit(heading: str, unit: str) -> str:
+    name = plain_name(unit)
+    return heading if not name or plain_name(heading).endswith(f"_{name}") else f"{heading} {unit}"

@@ -1,0 +1,107 @@
+"""What terminals and serial monitors save: time prefixes, `name:value` pairs, JSON lines."""
+
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from ethanose.recordings.grid import Grid
+
+# Arduino IDE `23:59:50.000 -> `, PlatformIO `23:59:50.000 > `, Tera Term `[2026-03-14 23:59:50] `.
+_STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"
+_PREFIX = rf"^(?:\[({_STAMP})\]|({_STAMP}) -?>) ?"
+_NUMBER = r"[-+]?\d+(?:[.]\d+)?(?:[eE][-+]?\d+)?"
+_UNIT = r"(?: ?(?:m?V|[kK]?(?:[oO]hms?|Ω)|m?s|°?[CF]|ppm)\b| ?%)?"
+_LABEL = re.compile(rf"([^\W\d][\w ()%°-]{{0,40}}?) *[:=]\s*{_NUMBER}(?![\d:]){_UNIT}")
+_JSON_BATCH = 100_000
+
+
+def _most(pattern: str, head: list[str]) -> bool:
+    lines = [line for line in head if line.strip()]
+    return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
+
+
+def _lines(text: bytes) -> pl.Series:
+    return pl.read_lines(text).to_series()
+
+
+def _joined(lines: pl.Series) -> bytes:
+    return lines.str.join("\n").cast(pl.Binary).item() + b"\n"
+
+
+def take_stamps(text: bytes, head: list[str]) -> tuple[bytes, pl.Series | None]:
+    """The text without the terminal's time prefixes, and the prefix of each line."""
+    if not _most(_PREFIX, head):
+        return text, None
+    lines = _lines(text)
+    stamps = lines.str.extract(_PREFIX, 0).str.strip_chars("[] ->")
+    return _joined(lines.str.replace(_PREFIX, "")), stamps
+
+
+def single_spaced(text: bytes) -> bytes:
+    """Columns lined up with spaces, as columns with one space between them."""
+    return _joined(_lines(text).str.strip_chars().str.replace_all(r"\s{2,}|\t", " "))
+
+
+def read_pairs(text: bytes, head: list[str]) -> Grid | None:
+    """Lines such as `ch0:212,ch1:187`. A sample may run over several lines."""
+    found = [_LABEL.findall(line) for line in head]
+    counts = Counter(label for labels in found for label in labels)
+    if not _most(_LABEL.pattern, head) or any(len(set(each)) < len(each) for each in found[1:-1]):
+        return None
+    usual = {label for label in counts if 2 * counts[label] >= max(counts.values())}
+    order = [label for each in sorted(found, key=len, reverse=True) for label in each]
+    labels = [label for label in dict.fromkeys(order) if label in usual]
+    cells = _lines(text).to_frame("line")
+    cells = cells.select(
+        pl.col("line")
+        .str.extract(rf"(?:^|[^\w]){pl.escape_regex(label)} *[:=]\s*({_NUMBER}{_UNIT})")
+        .alias(str(column))
+        for column, label in enumerate(labels)
+    ).with_row_index("row", 1)
+    if not any(usual <= set(each) for each in found):
+        sample = pl.col("0").is_not_null().cum_sum().alias("sample")
+        cells = cells.group_by(sample, maintain_order=True).agg(pl.all().drop_nulls().first())
+        cells = cells.drop("sample")
+    lines = cells["row"].cast(pl.Int64).to_numpy()
+    cells = cells.drop("row")
+    widths = cells.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    return Grid(labels, cells, lines, widths.astype(np.int64))
+
+
+def read_json_lines(text: bytes, head: list[str]) -> Grid | None:
+    """One object a line. An object inside it gives columns of its own."""
+    if not _most(r"^\s*\{", head):
+        return None
+    keys = list(dict.fromkeys(key for line in head for key in _flat(line.encode())))
+    if not keys:
+        return None
+    schema = dict.fromkeys(keys, pl.String)
+    batches, widths = [], []
+    file = io.BytesIO(text)
+    while lines := file.readlines(100 * _JSON_BATCH):
+        rows = [_flat(line) for line in lines]
+        widths += [len(keys) if row else 0 for row in rows]
+        batches.append(pl.from_dicts(rows, schema=schema, strict=False))
+    cells = pl.concat(batches)
+    return Grid(keys, cells, np.arange(len(cells)) + 1, np.array(widths))
+
+
+def _flat(line: bytes) -> dict[str, object]:
+    flat: dict[str, object] = {}
+    with suppress(msgspec.DecodeError, RecursionError):
+        for key, value in _decode(line).items():
+            if isinstance(value, dict):
+                flat |= {name: str(each) for name, each in value.items() if each is not None}
+            elif isinstance(value, list):
+                flat |= {f"{key}{n}": str(each) for n, each in enumerate(value) if each is not None}
+            elif value is not None:
+                flat[key] = str(value)
+    return flat
+
+
+_decode = msgspec.json.Decoder(dict).decode

@@ -1,0 +1,222 @@
+"""The one reader of recordings, for every command."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethanose.detection import Floats, Recording, Samples
+from ethanose.errors import EthanoseError
+from ethanose.recordings.clock import Clock, power_ons, read_clock, spread
+from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
+from ethanose.recordings.grid import Ints
+from ethanose.recordings.hints import Hints, unsettled
+from ethanose.recordings.table import Table, key, listed, read_table
+
+MAX_POWER_ONS = 10_000
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file held, and what of it was left out."""
+
+    recordings: list[Recording]
+    parts: list[str]  # for each recording, its value in the column that splits the table
+    notes: list[str]
+    unused: list[str]  # columns
+
+
+def read_recordings(path: Path | str, sensors: Sequence[str] | None = None) -> list[Recording]:
+    """One recording for each power-on, with `sensors` matched and ordered by name.
+
+    Restarts and skipped lines are logged as warnings.
+    """
+    reading = read_file(Path(path), Hints(sensors=tuple(sensors or ())))
+    for note in reading.notes:
+        _log.warning("%s: %s", path, note)
+    if sensors:
+        return [replace(each, sensors=tuple(sensors)) for each in reading.recordings]
+    return reading.recordings
+
+
+def read_recording(path: Path | str, sensors: Sequence[str] | None = None) -> Recording:
+    """A file that must hold one power-on."""
+    first, *others = read_recordings(path, sensors)
+    if others:
+        raise EthanoseError(
+            f"{others[0].name}: the clock restarts, so the file holds {len(others) + 1} power-ons; "
+            "part them with `ethanose import --out FOLDER`"
+        )
+    return first
+
+
+def read_file(path: Path, hints: Hints) -> Reading:
+    table = named(read_table(path), hints)
+    if not len(table):
+        raise EthanoseError(f"{path}: has no rows of readings; save it again as UTF-8 CSV")
+    clock = read_clock(table, hints)
+    label = _label_column(table, hints)
+    split, group = (table.require(name) if name else None for name in (hints.split, hints.group))
+    taken = {each for each in (label, split, group) if each} | (clock.columns if clock else set())
+    if clock is None and not hints.rate_hz:
+        if table.headings:
+            raise unsettled(table, "has no column of times", "--rate HZ` or `--time COLUMN")
+        cause = "has no header and no times, or is not UTF-8 text"
+        raise unsettled(table, cause, "--columns NAME,NAME,... --rate HZ")
+    sensors = read_sensors(table, hints, taken)
+    if hints.rate_hz:
+        clock = _counted(sensors, hints.rate_hz)
+    assert clock is not None
+    kept, notes = _usable_rows(table, clock, sensors)
+    extras = read_extras(table)
+    alcohol = _labels(table, label, hints, kept) if label else None
+    groups = table.text(group) if group else None
+
+    recordings, parts = [], []
+    for part, rows in _parts(table, split, kept).items():
+        runs = [rows[run] for run in _runs(table, clock.seconds[rows])]
+        if len(runs) > 1:
+            starts = table.lines[[run[0] for run in runs[1:]]]
+            notes.append(f"{len(runs)} power-ons: the clock restarts at {_lines(starts)}")
+        for run in runs:
+            whole = slice(None) if len(run) == len(table) and run[0] == 0 else run
+            seconds = clock.seconds[whole]
+            if clock.from_first_row:
+                seconds = np.round(seconds - seconds[0], 6)
+            own = {name: values[whole] for name, values in extras.items()}
+            recordings.append(
+                Recording(
+                    f"{path}, line {table.lines[run[0]]}" if recordings else str(path),
+                    sensors.names,
+                    sensors.unit,
+                    Samples(spread(seconds), sensors.values[whole], **own),
+                    None if alcohol is None else alcohol[whole],
+                    groups[run[0]] if groups else "",
+                )
+            )
+            parts.append(part)
+    used = taken | set(sensors.columns)
+    return Reading(recordings, parts, notes, [each for each in table.columns if each not in used])
+
+
+def _label_column(table: Table, hints: Hints) -> str | None:
+    if hints.label:
+        return table.require(hints.label)
+    column = table.find("alcohol")
+    if column is None or "alcohol" in map(key, hints.sensors) or table.cells[column].count() == 0:
+        return None
+    if (table.numbers(column, lenient=True) > 1).mean() > 0.5:
+        cause = "its alcohol column holds readings, where a recording has labels"
+        raise unsettled(table, cause, "--sensors alcohol --names ch0")
+    return column
+
+
+def _counted(sensors: Sensors, rate_hz: float) -> Clock:
+    """A cut line took a sample's time; a banner took none."""
+    is_sample = np.isfinite(sensors.values).any(axis=1)
+    return Clock(np.where(is_sample, np.cumsum(is_sample) / rate_hz, np.nan), set(), True)
+
+
+def _usable_rows(table: Table, clock: Clock, sensors: Sensors) -> tuple[Ints, list[str]]:
+    """The rows that are samples, and a note for each kind that is not."""
+    garbled = np.zeros(len(table), bool)
+    for column, values in zip(sensors.columns, sensors.values.T, strict=True):
+        garbled[table.unreadable(column, values)] = True
+    has_reading = np.isfinite(sensors.values).any(axis=1)
+    reasons = {
+        "text, not readings": ~has_reading & (garbled | np.isnan(clock.seconds)),
+        "cut short": (table.spare < 0) & _may_be_cut(table, sensors),
+        "too many cells": table.spare > 0,
+        "no time": np.isnan(clock.seconds),
+    }
+    keep, notes = np.ones(len(table), bool), []
+    for reason, rows in reasons.items():
+        if (rows := rows & keep).any():
+            count = f"{rows.sum()} line{'s' * int(rows.sum() > 1)}"
+            notes.append(f"{count} skipped, {reason}: {_lines(table.lines[rows])}")
+            keep &= ~rows
+    if (garbled := garbled & keep).any():
+        notes.append(f"a reading is not a number, so missing: {_lines(table.lines[garbled])}")
+    if 2 * (keep & has_reading & ~garbled).sum() < max(has_reading.sum(), 1):
+        cause = notes[0] if notes else f"{listed(sensors.columns)} hold nothing"
+        raise EthanoseError(
+            f"{table.path}: most of it is not samples ({cause}); save it as UTF-8 CSV, with a "
+            "time and a number for each sensor on every line"
+        )
+    return np.flatnonzero(keep), notes
+
+
+def _may_be_cut(table: Table, sensors: Sensors) -> NDArray[np.bool_]:
+    """A short row is whole if it only leaves out notes and labels after its readings."""
+    later = table.columns[-1:] if not table.headings else table.columns
+    last = max((later.index(each) for each in sensors.columns if each in later), default=None)
+    if last is None or any(
+        table.cells[each].count() * 2 > len(table) for each in later[last + 1 :]
+    ):
+        return np.ones(len(table), bool)
+    return np.isnan(sensors.values).any(axis=1) | (last == len(later) - 1)
+
+
+def _lines(lines: Ints) -> str:
+    more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
+
+
+def _labels(table: Table, column: str, hints: Hints, kept: Ints) -> NDArray[np.bool_]:
+    rows = table[kept]
+    flags: Floats
+    if hints.alcohol:
+        words = np.array([word.casefold() for word in rows.text(column)])
+        flags = np.where(words == "", np.nan, np.isin(words, [w.casefold() for w in hints.alcohol]))
+        if not (flags == 1).any():
+            raise EthanoseError(
+                f"{table.path}: {column} is never {listed(hints.alcohol)}; give --alcohol some of "
+                f"{listed(np.unique(words).tolist())}"
+            )
+    else:
+        flags = rows.flags(column, lenient=True)
+        if len(odd := rows.unreadable(column, flags)):
+            raise rows.error(
+                odd[0],
+                f"{rows.text(column)[odd[0]][:40]!r} in {column} is neither yes nor no; correct "
+                "it, or name the labels that mean alcohol with `ethanose import --alcohol`",
+            )
+    if (empty := np.isnan(flags)).any():
+        raise rows.error(int(empty.argmax()), f"{column} is empty; write yes or no on every row")
+    alcohol = np.zeros(len(table), bool)
+    alcohol[kept] = flags == 1
+    return alcohol
+
+
+def _parts(table: Table, column: str | None, kept: Ints) -> dict[str, Ints]:
+    if column is None:
+        return {"": kept}
+    names = table.cells[column].fill_null(strategy="forward").fill_null("").gather(kept)
+    _check_count(table, names.n_unique(), f"{column} has")
+    rows = names.to_frame("name").with_columns(row=kept).group_by("name", maintain_order=True).all()
+    return {name: each.to_numpy() for name, each in zip(rows["name"], rows["row"], strict=True)}
+
+
+def _runs(table: Table, seconds: Floats) -> list[Ints]:
+    restarts = int((np.diff(seconds) < 0).sum())
+    if (np.diff(seconds) > 0).any():
+        _check_count(table, restarts, "its clock gives")
+        if restarts > 2 and 4 * restarts > len(seconds):
+            raise EthanoseError(
+                f"{table.path}: its time goes backwards {restarts} times in {len(seconds)} rows; "
+                "sort it by time, or part mixed recordings with `ethanose import --split COLUMN`"
+            )
+    elif len(seconds) > 2 and not restarts:
+        raise unsettled(table, "its time never changes", "--rate HZ")
+    return power_ons(seconds)
+
+
+def _check_count(table: Table, count: int, subject: str) -> None:
+    if count > MAX_POWER_ONS:
+        raise EthanoseError(
+            f"{table.path}: {subject} over {MAX_POWER_ONS} recordings; split the file into parts"
+        )

@@ -1,0 +1,69 @@
+"""A saved file as UTF-8 lines, within the limits."""
+
+import csv
+import gzip
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+
+from ethanose.errors import EthanoseError
+
+# A week of seven sensors at 2 Hz is 45 MB in 8 columns, with lines of 40 bytes.
+MAX_BYTES = 1_000_000_000
+MAX_CELLS = 200_000_000
+MAX_COLUMNS = 1_000
+MAX_LINE_BYTES = 100_000
+_BLOCK = 1 << 20
+
+
+def read_lines(path: Path) -> bytes:
+    """The file's text with `\\n` line ends. A workbook's first sheet comes with tabs."""
+    try:
+        _check_size(path, path.stat().st_size)
+        if path.suffix.lower() == ".xlsx":
+            return _sheet(path)
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        # Serial lines carry noise, which must cost a line and not the file.
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            return _within_limits(path, file)
+    except (EOFError, zlib.error, zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        cause = str(error).partition("\n")[0]
+        raise EthanoseError(f"{path}: is damaged ({cause}); save it again") from error
+    except OSError as error:
+        raise EthanoseError(f"{path}: cannot be read ({error.strerror or error})") from error
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise EthanoseError(f"{path}: holds over {MAX_BYTES // 10**6} MB; split it into parts")
+
+
+def _within_limits(path: Path, file: io.TextIOBase) -> bytes:
+    text = io.BytesIO()
+    while block := file.read(_BLOCK):
+        whole_lines = (block + file.readline(MAX_LINE_BYTES + 1)).encode()
+        ends = np.flatnonzero(np.frombuffer(whole_lines, np.uint8) == ord("\n"))
+        too_long = np.diff(ends, prepend=-1, append=len(whole_lines)) > MAX_LINE_BYTES + 1
+        if too_long.any():
+            line = text.getvalue().count(b"\n") + too_long.argmax() + 1
+            raise EthanoseError(
+                f"{path}: line {line} is over {MAX_LINE_BYTES} bytes long; save one row a line"
+            )
+        text.write(whole_lines)
+        _check_size(path, text.tell())
+    return text.getvalue()
+
+
+def _sheet(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path, sum(part.file_size for part in archive.infolist()))
+    sheet = fastexcel.read_excel(path).load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
+    if sheet.width == 0:
+        return b""
+    text = io.BytesIO()
+    sheet.to_polars().write_csv(text, include_header=False, separator=csv.excel_tab.delimiter)
+    return text.getvalue()

@@ -1,0 +1,201 @@
+"""Any saved table, whatever saved it. Every reader in the product builds on this one."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ethanose.detection import Floats
+from ethanose.errors import EthanoseError
+from ethanose.recordings import logs, numbers, times
+from ethanose.recordings.grid import Grid, Ints, is_quoted, measure, split
+from ethanose.recordings.layout import SPACES, find_layout, find_separator, plain_name
+from ethanose.recordings.source import MAX_CELLS, MAX_COLUMNS, read_lines
+
+STAMP = "received"  # the column made from a terminal's time prefixes
+_HEAD_LINES = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of text under plain names, without the title and the empty rows."""
+
+    path: Path
+    cells: pl.DataFrame
+    headings: dict[str, str]  # as written, by plain name; empty if the file has no header
+    lines: Ints  # (rows,) in the file, from 1
+    spare: Ints  # (rows,) cells that the row has more (or fewer, if negative) than is usual
+    decimal_mark: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        return self.cells.columns
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Table":
+        picked = np.arange(len(self))[rows]
+        cells, lines, spare = self.cells[picked], self.lines[picked], self.spare[picked]
+        return replace(self, cells=cells, lines=lines, spare=spare)
+
+    def find(self, *names: str) -> str | None:
+        """The first of these columns that is there, whatever its case, spaces and brackets."""
+        known = {key(column): column for column in reversed(self.columns)}
+        return next((known[key(name)] for name in names if key(name) in known), None)
+
+    def require(self, *names: str) -> str:
+        if column := self.find(*names):
+            return column
+        raise EthanoseError(
+            f"{self.path}: has no column named {names[0]}; its columns are {listed(self.columns)}"
+        )
+
+    def error(self, row: int, problem: str) -> EthanoseError:
+        return EthanoseError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def text(self, column: str) -> list[str]:
+        return self.cells[column].str.normalize("NFC").fill_null("").to_list()
+
+    def unit(self, column: str) -> str:
+        """What is typed after the numbers, as a plain name: `v` for `1.25 V`."""
+        return plain_name(numbers.unit_in_cells(self.cells[column]))
+
+    def numbers(self, column: str, lenient: bool = False) -> Floats:
+        """NaN where a cell is empty. Other text is an error, or NaN too if `lenient`."""
+        try:
+            values = numbers.to_numbers(self.cells[column], self.decimal_mark)
+        except numbers.Ambiguous as doubt:
+            raise self._bad_cell(
+                doubt.row, column, "may hold thousands or decimals; save it without the comma"
+            ) from None
+        return self._checked(column, values.to_numpy(), "is not a number", lenient)
+
+    def seconds(
+        self,
+        column: str,
+        unit: str | None = None,
+        day_first: bool | None = None,
+        lenient: bool = False,
+    ) -> Floats:
+        """Dates give Unix seconds, and clock times count from the first midnight.
+
+        Plain numbers are in `unit` (a key of `times.UNITS_S`), else in the one that their cells or
+        the column's name give, else in seconds.
+        """
+        if times.written_as(self.cells[column]) is None:
+            unit = unit or times.UNIT_WORDS.get(self.unit(column)) or times.unit_in_name(column)
+            return times.from_numbers(self.numbers(column, lenient), column, unit)
+        try:
+            values = times.from_text(self.cells[column], day_first)
+        except numbers.Ambiguous as doubt:
+            problem = "may have the day or the month first; write dates as 2026-03-14"
+            raise DateOrderError(self._bad_cell(doubt.row, column, problem)) from None
+        return self._checked(column, values, "is not a time", lenient)
+
+    def flags(self, column: str, lenient: bool = False) -> Floats:
+        """1 for yes, true or 1; 0 for no, false or 0; NaN where a cell is empty."""
+        values = numbers.to_flags(self.cells[column]).to_numpy()
+        return self._checked(column, values, "is neither yes nor no", lenient)
+
+    def unreadable(self, column: str, values: Floats) -> Ints:
+        """The rows in which something is written, yet `values` has nothing."""
+        rows = np.flatnonzero(~np.isfinite(values))
+        return rows[~numbers.is_missing(self.cells[column].gather(rows)).to_numpy()]
+
+    def _checked(self, column: str, values: Floats, problem: str, lenient: bool) -> Floats:
+        if not lenient and len(rows := self.unreadable(column, values)):
+            raise self._bad_cell(rows[0], column, f"{problem}; correct it or empty the cell")
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _bad_cell(self, row: int, column: str, problem: str) -> EthanoseError:
+        return self.error(row, f"{self.cells[column][int(row)][:40]!r} in {column} {problem}")
+
+
+class DateOrderError(EthanoseError):
+    """Dates such as 03/04/2026, which `day_first` settles."""
+
+
+def key(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return plain_name(name).replace("_", "")
+
+
+def listed(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(name[:30] for name in names[:16]) + (", ..." if len(names) > 16 else "")
+
+
+def read_table(path: Path | str, header: bool = True) -> Table:
+    """Read separated text, a serial log, JSON lines, `.gz` or `.xlsx`.
+
+    Without a header in the file the columns are `column1`, `column2`... `header=False` looks for
+    none, and keeps every row that holds something.
+    """
+    path = Path(path)
+    text = read_lines(path)
+    if not text or text.isspace():
+        raise EthanoseError(f"{path}: is empty; save it again")
+    text, stamps = logs.take_stamps(text, _head(text))
+    grid, separator = _grid(path, text, header)
+    names = _distinct(grid.headings or [""] * grid.cells.width)
+    cells = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True)))
+    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    if stamps is not None and STAMP not in names:
+        cells = cells.with_columns(stamps.gather(grid.lines - 1).alias(STAMP))
+    lines, widths = grid.lines[filled], grid.widths[filled]
+    cells = cells if filled.all() else cells.filter(filled)
+    usual = np.bincount(widths, minlength=1)[::-1]
+    mark = numbers.decimal_mark(
+        cell for column in cells.head(_HEAD_LINES) for cell in column.drop_nulls()
+    )
+    headings = dict(zip(names, grid.headings, strict=True)) if grid.headings else {}
+    spare = widths - (len(usual) - 1 - usual.argmax())
+    return Table(path, cells, headings, lines, spare, mark or ("," if separator == ";" else None))
+
+
+def _head(text: bytes) -> list[str]:
+    """The first lines that hold something, with the empty ones between them."""
+    head = re.match(rb"(?:\s*+[^\n]*+){0,%d}" % _HEAD_LINES, text)
+    return head[0].decode().split("\n") if head else []
+
+
+def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
+    head = _head(text)
+    if grid := logs.read_json_lines(text, head):
+        return grid, ""
+    separator = find_separator(head)
+    spaced = text
+    if separator == SPACES:
+        text = logs.single_spaced(text)
+    elif b'"' in text:
+        text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    quoted = is_quoted(text, separator)
+    layout = find_layout(_head(text), separator, quoted, header)
+    if header and layout.headings is None and (grid := logs.read_pairs(spaced, head)):
+        return grid, ""
+    if layout.width > MAX_COLUMNS:
+        raise EthanoseError(f"{path}: has over {MAX_COLUMNS} columns; save one sample a row")
+    lines, widths = measure(text, separator, quoted)
+    if len(lines) * layout.width > MAX_CELLS:
+        raise EthanoseError(f"{path}: has over {MAX_CELLS} cells; split it into parts")
+    first = int(np.searchsorted(lines, layout.first_row))
+    cells = split(text, separator, quoted, layout.width)[first:]
+    return Grid(layout.headings, cells, lines[first:] + 1, widths[first:]), separator
+
+
+def _distinct(headings: list[str]) -> list[str]:
+    names: list[str] = []
+    seen: Counter[str] = Counter()
+    for number, heading in enumerate(headings, 1):
+        name = base = plain_name(heading) or f"column{number}"
+        while name in seen:
+            seen[base] += 1
+            name = f"{base}_{seen[base]}"
+        seen[name] += 1
+        names.append(name)
+    return names
