@@ -2,7 +2,7 @@
 
 from ethanose.simulation.api import describe, simulate, stream
 from ethanose.simulation.datasets import paper_drives, varied_drives
-from ethanose.simulation.drive import Drive
+from ethanose.simulation.drive import Drive, is_simulated
 from ethanose.simulation.events import (
     SPOTS,
     Breath,
@@ -38,6 +38,7 @@ __all__ = [
     "Warming",
     "WindowOpen",
     "describe",
+    "is_simulated",
     "paper_drives",
     "record",
     "record_power_ons",

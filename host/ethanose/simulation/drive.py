@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
+from pathlib import PurePath
 from typing import Any
 
-from ethanose.detection import FrontEnd
+from ethanose.detection import FrontEnd, Recording
 from ethanose.errors import EthanoseError
 from ethanose.simulation.draws import Day
 from ethanose.simulation.events import Event
 
 LONGEST_S = 1000 * 3600  # 0.5 GB of samples; `stream` has no limit
+_MARK = "simulated-"
 _RANGES = {
     "car": (0, 2**32 - 1),
     "drive": (0, 2**32 - 1),
@@ -56,6 +58,10 @@ class Drive:
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(Day.draw(self.car, self.drive), **chosen)
 
+    @property
+    def recording_name(self) -> str:
+        return f"{_MARK}{self.name}-car{self.car}-drive{self.drive}"
+
     def plus(self, *events: Event) -> "Drive":
         return replace(self, events=self.events + events)
 
@@ -70,7 +76,7 @@ class Drive:
             return drive
         known = {each.name for event in drive.events[:1] for each in fields(event)}
         if unknown := changes.keys() - known:
-            raise EthanoseError(f"{self.name} has no {' or '.join(sorted(unknown))} to change")
+            raise EthanoseError(f"{drive.name} has no {' or '.join(sorted(unknown))} to change")
         old, *rest = drive.events
         new = replace(old, **changes)
         moved = (
@@ -79,3 +85,8 @@ class Drive:
             if event.start_s != old.end_s or new.end_s < math.inf
         )
         return replace(drive, events=(new, *moved))
+
+
+def is_simulated(recording: Recording) -> bool:
+    """Whether it bears the name that the simulator gives, in memory or as a data set's file."""
+    return PurePath(recording.name).name.startswith(_MARK)

@@ -58,7 +58,7 @@ def record(drive: Drive) -> Recording:
     joined: list = [None if each[0] is None else np.concatenate(each) for each in columns]
     samples = Samples(*joined)
     rows = slice(np.searchsorted(samples.time_s, drive.duration_s))
-    name = f"{drive.name}-car{drive.car}-drive{drive.drive}"
+    name = drive.recording_name
     if not rows.stop:
         raise EthanoseError(f"{name}: a gap covers the whole drive; make the drive longer")
     group = f"car{drive.car}-drive{drive.drive}"

@@ -25,6 +25,14 @@ from ethanose.simulation.events import (
 from ethanose.simulation.faults import Fault, Kind
 
 HOUR_S = 3600.0
+_FAULTS: dict[Kind, str] = {
+    "open": "falls to 0",
+    "shorted": "jumps to full scale",
+    "stuck": "freezes",
+    "floating": "echoes its neighbour",
+    "noisy": "turns noisy",
+    "unresponsive": "goes deaf to vapour",
+}
 
 
 class Scenario(NamedTuple):
@@ -145,14 +153,7 @@ SCENARIOS = {
         f"{kind}-sensor": Scenario(
             f"An open drink; at 240 s one sensor {does}", partial(_broken, kind, 240.0)
         )
-        for kind, does in dict[Kind, str](
-            open="falls to 0",
-            shorted="jumps to full scale",
-            stuck="freezes",
-            floating="echoes its neighbour",
-            noisy="turns noisy",
-            unresponsive="goes deaf to vapour",
-        ).items()
+        for kind, does in _FAULTS.items()
     },
     "gap": Scenario(
         "Clean air; a minute of samples is lost", lambda rng: Drive((Gap(_onset_s(rng), 60.0),))
