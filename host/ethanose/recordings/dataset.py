@@ -50,7 +50,7 @@ def read_dataset(folder: Path | str, sensors: Sequence[str] | None = None) -> li
 
 def recording_files(folder: Path) -> list[Path]:
     """Not reports, models, notes, the index, hidden files or a spreadsheet's lock files."""
-    return [path for path in _tables(folder) if _stem(path) not in (INDEX, *_PROSE)]
+    return [path for path in _tables(folder) if stem(path).lower() not in (INDEX, *_PROSE)]
 
 
 def _tables(folder: Path) -> list[Path]:
@@ -63,8 +63,9 @@ def _tables(folder: Path) -> list[Path]:
     )
 
 
-def _stem(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).stem
+def stem(path: Path) -> str:
+    """The name without its extension and `.gz`."""
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def _spelling(name: str) -> str:
@@ -73,7 +74,7 @@ def _spelling(name: str) -> str:
 
 
 def _read_index(folder: Path, files: list[Path]) -> dict[Path, _Entry]:
-    indexes = [path for path in _tables(folder) if _stem(path) == INDEX]
+    indexes = [path for path in _tables(folder) if stem(path).lower() == INDEX]
     entries: dict[Path, _Entry] = {}
     for index in indexes:
         twins = [path.name for path in indexes if path.parent == index.parent]
@@ -87,7 +88,7 @@ def _entries(index: Path, files: list[Path]) -> dict[Path, _Entry]:
     known: dict[str, list[Path]] = {}
     for path in files:
         inside = path.relative_to(index.parent).as_posix()
-        for name in {_spelling(inside), _spelling(path.name), _spelling(_stem(path))}:
+        for name in {_spelling(inside), _spelling(path.name), _spelling(stem(path))}:
             known.setdefault(name, []).append(path)
     table = read_table(index)
     names = table.text(table.require("file", "filename", "recording", "path"))

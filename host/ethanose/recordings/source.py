@@ -1,13 +1,11 @@
 """A saved file as UTF-8 lines, within the limits."""
 
-import csv
 import gzip
 import io
 import zipfile
 import zlib
 from pathlib import Path
 
-import fastexcel
 import numpy as np
 
 from ethanose.errors import EthanoseError
@@ -30,7 +28,7 @@ def read_lines(path: Path) -> bytes:
         # Serial lines carry noise, which must cost a line and not the file.
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             return _within_limits(path, file)
-    except (EOFError, zlib.error, zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         cause = str(error).partition("\n")[0]
         raise EthanoseError(f"{path}: is damaged ({cause}); save it again") from error
     except OSError as error:
@@ -59,11 +57,18 @@ def _within_limits(path: Path, file: io.TextIOBase) -> bytes:
 
 
 def _sheet(path: Path) -> bytes:
+    try:
+        import fastexcel
+    except ImportError:  # the Pi's installer leaves it out
+        raise EthanoseError(f"{path}: save it as CSV, or `pip install fastexcel`") from None
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(part.file_size for part in archive.infolist()))
-    sheet = fastexcel.read_excel(path).load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
-    if sheet.width == 0:
-        return b""
+    try:
+        book = fastexcel.read_excel(path)
+        sheet = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
+    except fastexcel.FastExcelError as error:
+        raise zipfile.BadZipFile(error) from error
     text = io.BytesIO()
-    sheet.to_polars().write_csv(text, include_header=False, separator=csv.excel_tab.delimiter)
+    if sheet.width:
+        sheet.to_polars().write_csv(text, include_header=False, separator="\t")
     return text.getvalue()

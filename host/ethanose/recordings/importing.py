@@ -1,0 +1,151 @@
+"""From what was read to recordings on disk."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ethanose.detection import Recording
+from ethanose.errors import EthanoseError
+from ethanose.files import replacing
+from ethanose.progress import track
+from ethanose.recordings.dataset import INDEX, stem
+from ethanose.recordings.layout import plain_name
+from ethanose.recordings.reader import Reading
+from ethanose.recordings.table import key, listed, read_table
+from ethanose.recordings.writer import EXTRAS, write_recording
+
+UNIT_NAMES = {"counts": "ADC counts", "v": "volts", "kohm": "kilo-ohms"}
+_GAP_STEPS = 2.5
+
+
+def renamed(recording: Recording, names: Sequence[str]) -> Recording:
+    plain = tuple(map(plain_name, names))
+    usable = {key(name) for name in plain if name not in ("", "time_s", "alcohol", *EXTRAS)}
+    if not len(plain) == len(usable) == len(recording.sensors):
+        raise EthanoseError(
+            f"{recording.name}: has {len(recording.sensors)} sensors "
+            f"({listed(recording.sensors)}); give --names as many different names"
+        )
+    return replace(recording, sensors=plain)
+
+
+def thinned(recording: Recording, rate_hz: float) -> Recording:
+    """The sample nearest to each tick. Nothing is invented, so a gap stays a gap."""
+    time_s = recording.samples.time_s
+    if len(time_s) < 2:
+        return recording
+    ticks = np.unique(np.round(time_s * rate_hz))
+    ticks = ticks[ticks / rate_hz <= time_s[-1]] if len(ticks) > 1 else ticks
+    # Rounded first, so that a tick halfway between two samples does not hang on the last bit.
+    places = np.round(np.interp(ticks / rate_hz, time_s, np.arange(len(time_s))), 3)
+    rows = np.round(places).astype(int)
+    samples = replace(recording.samples[rows], time_s=ticks / rate_hz)
+    alcohol = None if recording.alcohol is None else recording.alcohol[rows]
+    return replace(recording, samples=samples, alcohol=alcohol)
+
+
+def describe(reading: Reading) -> Iterator[str]:
+    """What was read, a fact a line."""
+    first = reading.recordings[0]
+    blocks = [each.samples for each in reading.recordings]
+    steps = np.concatenate([np.diff(block.time_s) for block in blocks])
+    samples = f"{sum(map(len, blocks)):,}"
+    if len(steps):
+        step = np.median(steps)
+        samples += f" at {1 / step:.3g} Hz over {_duration(steps.sum() + len(blocks) * step)}"
+        if len(gaps := steps[steps > _GAP_STEPS * step]):
+            samples += f"; gaps: {len(gaps)}, the longest {_duration(gaps.max())}"
+    yield f"recordings: {len(blocks)}"
+    yield f"sensors: {len(first.sensors)} in {UNIT_NAMES[first.unit]}: {listed(first.sensors)}"
+    yield f"samples: {samples}"
+    if missing := sum(int(np.isnan(block.values).sum()) for block in blocks):
+        yield f"missing readings: {missing:,}"
+    if extras := [name for name in EXTRAS if getattr(first.samples, name) is not None]:
+        yield f"also: {listed(extras)}"
+    labels = [each.alcohol for each in reading.recordings if each.alcohol is not None]
+    if labels:
+        yield (
+            f"alcohol: {sum(int(each.sum()) for each in labels):,} samples "
+            f"in {sum(bool(each.any()) for each in labels)} of the recordings"
+        )
+    if first.group:
+        yield f"groups: {len({each.group for each in reading.recordings})}"
+    if reading.unused:
+        yield f"not sensors: {listed(reading.unused)}"
+    yield from reading.notes
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def save(readings: dict[Path, Reading], out: Path, overwrite: bool) -> list[Path]:
+    """Write every recording, or none if one would replace a file.
+
+    `out` is a `.csv` file, numbered if there are several recordings, or else a folder.
+    """
+    to_folder = out.suffix.lower() != ".csv"
+    files: dict[Path, Recording] = {}
+    for source, reading in readings.items():
+        base = out / _safe(stem(source)) if to_folder else out.with_suffix("")
+        for part, recording in zip(reading.parts, reading.recordings, strict=True):
+            name = f"{base.name}-{_safe(part)}" if part else base.name
+            is_alone = reading.parts.count(part) == 1
+            path = _free(base.parent, name, is_alone, files)
+            # The power-ons of one log are one occasion, and must be held out together.
+            files[path] = replace(recording, group=recording.group or ("" if is_alone else name))
+    if len(files) == 1 and not to_folder:
+        files = {out: files.popitem()[1]}
+    for path in files:
+        if path.exists() and (not overwrite or any(map(path.samefile, readings))):
+            cure = "choose another --out" + ("" if overwrite else ", or add --overwrite")
+            raise EthanoseError(f"{path}: is already there; {cure}")
+    index = out / f"{INDEX}.csv"
+    grouped = to_folder and any(each.group for each in files.values())
+    rows = _index_rows(index, files) if grouped else []
+    for path in track(files, "Writing recordings"):
+        write_recording(path, files[path])
+    if rows:
+        _write_index(index, rows)
+    return list(files)
+
+
+def _safe(name: str) -> str:
+    return plain_name(name).replace("_", "-")[:80] or "recording"
+
+
+def _free(folder: Path, name: str, is_alone: bool, taken: dict[Path, Recording]) -> Path:
+    path, number = folder / f"{name}.csv", 0
+    while path in taken or (not number and (not is_alone or name == INDEX)):
+        number += 1
+        path = folder / f"{name}-{number}.csv"
+    return path
+
+
+def _index_rows(index: Path, files: dict[Path, Recording]) -> list[dict[str, str]]:
+    """The index's rows for other files, then one for each of these."""
+    rows = []
+    if index.exists():
+        table = read_table(index)
+        table.require("file")
+        columns = zip(*map(table.text, table.columns), strict=True)
+        rows = [dict(zip(table.columns, cells, strict=True)) for cells in columns]
+        rows = [row for row in rows if index.parent / row["file"] not in files]
+    for path, recording in files.items():
+        label = "" if recording.alcohol is None else str(int(recording.alcohol.any()))
+        # A spreadsheet would run a cell that starts like a formula.
+        quote = "'" * recording.group.startswith(("=", "+", "-", "@"))
+        rows.append({"file": path.name, "alcohol": label, "group": quote + recording.group})
+    return rows
+
+
+def _write_index(index: Path, rows: list[dict[str, str]]) -> None:
+    with replacing(index) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0] | rows[-1]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
