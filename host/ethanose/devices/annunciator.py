@@ -127,7 +127,7 @@ class Annunciator:
         threading.Thread(target=self._listen, args=args, name="button", daemon=True).start()
 
     def _listen(self, state: State, done: threading.Event, held: bool) -> None:
-        """Polls, and only while it sounds: lgpio's edge detection wakes 2,000 times a second."""
+        """Polls, and only while it sounds: edge detection in lgpio takes 5% of a core."""
         while not done.wait(_BUTTON_POLL_S):
             with self._lock:
                 if done.is_set():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ethanose.devices.source import TOP_COUNT
 
-BAUD = 57_600
+BAUD = 38_400
 VERSION = 1
 
 _LINE = re.compile(rb"\$(ETH(\d{1,3}),([^$*\n]{1,200}))\*([0-9A-F]{4})")

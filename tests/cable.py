@@ -1,0 +1,51 @@
+"""A serial cable that can be unplugged: a pty behind a name that comes and goes."""
+
+import os
+import select
+from binascii import crc_hqx
+
+import pytest
+
+tty = pytest.importorskip("tty", reason="needs a pty")
+
+
+def line(sequence, counts, version=1):
+    """A line of the Nano's protocol."""
+    fields = ",".join(f"{count:.1f}" for count in counts)
+    body = f"ETH{version},{sequence},{500 * (sequence + 1)},{fields}".encode()
+    return b"$%s*%04X\r\n" % (body, crc_hqx(body, 0xFFFF))
+
+
+class Cable:
+    def __init__(self, path):
+        self.path = None
+        self.plug(path)
+
+    def plug(self, path):
+        self._board, self._host = os.openpty()
+        tty.setraw(self._host)
+        self.path = path
+        path.symlink_to(os.ttyname(self._host))
+
+    def unplug(self):
+        if self.path:
+            self.path.unlink()
+            os.close(self._board)
+            os.close(self._host)
+            self.path = None
+
+    def send(self, data):
+        """Returns once the host can read it."""
+        os.write(self._board, data)
+        self.unread()
+
+    def unread(self):
+        """Polling a tty also waits for bytes that are on their way."""
+        return bool(select.select([self._host], [], [], 0)[0])
+
+
+@pytest.fixture
+def cable(tmp_path):
+    cable = Cable(tmp_path / "ttyUSB0")
+    yield cable
+    cable.unplug()
