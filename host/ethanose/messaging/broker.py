@@ -57,14 +57,7 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def password(self) -> str | None:
-        if self.password_file is None:
-            return None
-        try:
-            return self.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
-        except OSError as error:
-            raise EthanoseError(f"{self.password_file}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise EthanoseError(f"{self.password_file}: save it as UTF-8 text") from None
+        return read_password(self.password_file) if self.password_file else None
 
     def tls_context(self) -> ssl.SSLContext | None:
         """A context that verifies the broker's certificate and name, or None without TLS."""
@@ -86,3 +79,16 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
                     f"certificate and its unencrypted key ({error.strerror})"
                 ) from None
         return context
+
+
+def read_password(path: Path) -> str:
+    """The first line of a file, as an editor or `echo` saves it."""
+    try:
+        password = path.read_text(encoding="utf-8-sig").partition("\n")[0]
+    except OSError as error:
+        raise EthanoseError(f"{path}: cannot be read ({error.strerror})") from None
+    except UnicodeDecodeError:
+        raise EthanoseError(f"{path}: save it as UTF-8 text") from None
+    if not password:
+        raise EthanoseError(f"{path}: its first line is empty; put the password there")
+    return password

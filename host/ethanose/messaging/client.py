@@ -10,7 +10,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from typing import Any, Self
 
@@ -33,12 +33,17 @@ SESSION_EXPIRY_S = 30 * 86_400
 _USE_311 = 'pass --mqtt-version 3.1.1, or set mqtt_version = "3.1.1" under [broker]'
 
 
+class Refused(EthanoseError):
+    """The broker had the message and would not take it. Only MQTT 5 can say so."""
+
+
 class Client:
     """Handlers and `on_connect` run on the client's thread: they may publish but must not wait.
 
     `subscriptions` maps topic filters to `handler(topic, payload, retained)`. `will` is a topic
-    and a payload, retained. With `persistent`, the broker keeps QoS 1 messages for this
-    `client_id` while it is away, and one whose handler raised comes again.
+    and a payload, retained. For the filters named in `durable` the broker keeps QoS 1 messages
+    while this `client_id` is away, and one whose handler raised comes again. The others are
+    read at QoS 0, so that they neither fill that queue nor come back stale.
     """
 
     def __init__(
@@ -48,12 +53,12 @@ class Client:
         *,
         subscriptions: Mapping[str, Callable[[str, bytes, bool], object]] | None = None,
         will: tuple[str, bytes] | None = None,
-        persistent: bool = False,
+        durable: Collection[str] = (),
         on_connect: Callable[[], object] = lambda: None,
     ) -> None:
         self.broker = broker
         self.problem: str | None = None  # why it is not connected, or what it may not read
-        self._id, self._will, self._persistent = client_id, will, persistent
+        self._id, self._will, self._durable = client_id, will, durable
         self._subscriptions, self._on_connect = dict(subscriptions or {}), on_connect
         self._password, self._tls = broker.password(), broker.tls_context()
         self._live: paho.Client | None = None
@@ -172,7 +177,7 @@ class Client:
         client = paho.Client(
             CallbackAPIVersion.VERSION2,
             self._id,
-            clean_session=None if v5 else not self._persistent,
+            clean_session=None if v5 else not self._durable,
             protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
             reconnect_on_failure=False,
             manual_ack=True,
@@ -191,7 +196,7 @@ class Client:
 
     def _connect(self, client: paho.Client) -> None:
         session: dict[str, Any] = {}
-        if self._persistent and self.broker.mqtt_version == "5":
+        if self._durable and self.broker.mqtt_version == "5":
             session = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
             session["properties"].SessionExpiryInterval = SESSION_EXPIRY_S
         host, port, _ = self.broker.address
@@ -203,7 +208,7 @@ class Client:
     def _begin(self, client: paho.Client) -> None:
         log.info("%s: connected", self.broker.url)
         if self._subscriptions:
-            client.subscribe([(pattern, 1) for pattern in self._subscriptions])
+            client.subscribe([(each, int(each in self._durable)) for each in self._subscriptions])
         self.problem, self._live = None, client
         try:
             self._on_connect()
@@ -220,7 +225,7 @@ class Client:
         topic, future = awaited
         if reason.is_failure:
             message = f"{self.broker.url}: refused {topic} ({reason}); check the broker's ACL"
-            future.set_exception(EthanoseError(message))
+            future.set_exception(Refused(message))
         else:
             future.set_result(None)
 
@@ -232,7 +237,7 @@ class Client:
                     handler(topic, message.payload, bool(message.retain))
         except Exception:  # it would end paho's loop
             log.exception("a message could not be handled")
-            if self._persistent and message.qos:
+            if message.qos:
                 self._redeliver_at = self._redeliver_at or time.monotonic() + REDELIVERY_S
                 return
         client.ack(message.mid, message.qos)

@@ -62,7 +62,7 @@ class ModelInfo(Struct, frozen=True):
 class Fault(Struct, frozen=True):
     """A part of the unit that needs mending. Detection may well go on without it."""
 
-    part: str  # source, journal, outputs, climate, power, model or broker
+    part: str  # source, journal, buzzer, climate, power, model or broker
     message: str
 
 
@@ -196,3 +196,7 @@ def schema() -> dict[str, Any]:
         "anyOf": list(references),
         "$defs": definitions,
     }
+
+
+if __name__ == "__main__":
+    print(msgspec.json.format(encode(schema())).decode())

@@ -1,0 +1,118 @@
+"""Turning what the journal holds into recordings."""
+
+import math
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ethanose.detection import AlertKind, Samples
+from ethanose.errors import EthanoseError
+from ethanose.files import replacing
+from ethanose.messaging.payloads import AlertMessage
+from ethanose.recordings.writer import EXTRAS, RecordingWriter
+from ethanose.unit.journal import FILE_NAME, Drive, Journal
+
+AFTER_S = 300.0  # of air after an alert has cleared, which shows how it faded
+
+
+@contextmanager
+def reading(state_dir: Path) -> Iterator[Journal]:
+    """The journal, read-only. The unit may be running."""
+    path = state_dir / FILE_NAME
+    if not path.is_file():
+        raise EthanoseError(f"{path}: there is no journal; name the unit's folder with --state-dir")
+    try:
+        with closing(Journal(path)) as journal:
+            yield journal
+    except (sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
+        raise EthanoseError(
+            f"{path}: cannot be read ({error}); if it is damaged, try `sqlite3 FILE .recover`"
+        ) from None
+
+
+def contents(journal: Journal) -> Iterator[str]:
+    """A line for each drive, oldest first, with one under it for each of its exposures."""
+    spans_s = journal.spans_s()
+    exposures: dict[str, dict[str, list[tuple[AlertMessage, bool]]]] = {}
+    for alert, delivered in journal.alerts():
+        of_drive = exposures.setdefault(alert.boot_id, {})
+        of_drive.setdefault(alert.exposure_id, []).append((alert, delivered))
+    for drive in journal.drives():
+        first_s, last_s = spans_s.get(drive.boot_id, (0, 0))
+        mock = ", from a mock" if drive.simulated else ""
+        minutes = f"{(last_s - first_s) / 60:.0f} min of samples{mock}"
+        yield f"{drive.boot_id}  {_when(drive.started):<20}  {minutes}"
+        for exposure_id, alerts in exposures.get(drive.boot_id, {}).items():
+            first, last = alerts[0][0], alerts[-1][0]
+            words = [f"from {first.time_s:.0f} s", f"peak {last.peak}x"]
+            words.append(f"{last.reason} after {last.duration_s:.0f} s" if last.reason else "open")
+            words += ["test"] * first.test + ["not delivered"] * (not alerts[-1][1])
+            yield f"  {exposure_id}  alert {', '.join(words)}"
+
+
+def export(journal: Journal, name: str, out: Path, label: str | None = None) -> int:
+    """Write a drive, or an alert's drive up to its end, and return the number of rows.
+
+    It starts at power-on, as the detector did, so that `replay` meets the same air.
+    """
+    if out.exists():
+        raise EthanoseError(f"{out}: exists already; choose another name")
+    drive, alerts, until_s = _find(journal, name)
+    exposures_s = _exposures_s(alerts)
+    if label == "alcohol" and not exposures_s:
+        raise EthanoseError(f"{name}: has no alert to label; add an `alcohol` column yourself")
+
+    def blocks() -> Iterator[Samples]:
+        return (block[block.time_s <= until_s] for block in journal.samples(drive))
+
+    fitted = {each for block in blocks() for each in EXTRAS if np.isfinite(vars(block)[each]).any()}
+    rows = 0
+    with replacing(out) as draft, RecordingWriter(draft, drive.sensors) as writer:
+        for block in blocks():
+            alcohol = np.zeros(len(block), bool)
+            for first_s, last_s in exposures_s if label == "alcohol" else ():
+                alcohol |= (first_s <= block.time_s) & (block.time_s < last_s)
+            unfitted = dict.fromkeys(set(EXTRAS) - fitted)
+            writer.write(Samples(**vars(block) | unfitted), alcohol if label else None)
+            rows += len(block)
+        if not rows:
+            raise EthanoseError(f"{name}: its samples are gone; a larger journal_mb keeps more")
+    return rows
+
+
+def _find(journal: Journal, name: str) -> tuple[Drive, list[AlertMessage], float]:
+    """The drive that `name` stands for, its alerts, and when the recording should end."""
+    drives = {drive.boot_id: drive for drive in journal.drives()}
+    alerts = [alert for alert, _ in journal.alerts()]
+    named = next((alert for alert in alerts if name in (alert.id, alert.exposure_id)), None)
+    boot_id = named.boot_id if named else next(reversed(drives), "") if name == "last" else name
+    if boot_id not in drives:
+        raise EthanoseError(f"{journal.path}: has no {name!r}; `ethanose export` lists what it has")
+    alerts = [alert for alert in alerts if alert.boot_id == boot_id]
+    if named is None:
+        return drives[boot_id], alerts, math.inf
+    ((_, end_s),) = _exposures_s([each for each in alerts if each.exposure_id == named.exposure_id])
+    # A label for this alert says nothing about the next one.
+    later_s = [each.time_s - AFTER_S for each in alerts if each.time_s > end_s]
+    return drives[boot_id], alerts, max(end_s, min([end_s + AFTER_S, *later_s]))
+
+
+def _exposures_s(alerts: list[AlertMessage]) -> list[tuple[float, float]]:
+    spans = {}
+    for alert in alerts:
+        faded = alert.kind is AlertKind.CLEARED and alert.reason != "interrupted"
+        spans[alert.exposure_id] = (
+            alert.time_s - alert.duration_s,
+            alert.time_s if faded else math.inf,
+        )
+    return list(spans.values())
+
+
+def _when(started: datetime | None) -> str:
+    return f"{started:%Y-%m-%d %H:%M} UTC" if started else "time unknown"

@@ -1,0 +1,118 @@
+"""The unit's one file of settings. ethanose.toml, beside this module, explains each of them."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from ethanose.errors import EthanoseError
+from ethanose.messaging.broker import Broker
+from ethanose.messaging.topics import check_name
+from ethanose.unit.identity import default_unit_id
+
+SYSTEM_FILE = Path("/etc/ethanose/ethanose.toml")
+EXAMPLE_FILE = Path(__file__).with_name("ethanose.toml")
+
+Gpio = Annotated[int, Meta(ge=0, le=27)]
+
+
+class Telemetry(Struct, frozen=True, forbid_unknown_fields=True):
+    windows: bool = True
+    windows_every_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
+    heartbeat_s: Annotated[float, Meta(ge=1, le=3600)] = 60.0
+    home_assistant: bool = True
+
+
+class Buzzer(Struct, frozen=True, forbid_unknown_fields=True):
+    fitted: bool | None = None  # None: on a Pi
+    buzzer_gpio: Gpio = 17
+    led_gpio: Gpio = 27
+    button_gpio: Gpio = 22
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    unit_id: str = field(default_factory=default_unit_id)
+    source: str = "spi"
+    model: Path | None = None  # None: the shipped reference model
+    state_dir: Path = field(default_factory=lambda: Path("~/.local/state/ethanose").expanduser())
+    journal_mb: Annotated[float, Meta(ge=2, le=1e6)] = 200.0
+    right_hand_drive: bool = False
+    broker: Broker | None = None
+    telemetry: Telemetry = Telemetry()
+    buzzer: Buzzer = Buzzer()
+    places: dict[str, Annotated[str, Meta(min_length=1, max_length=60)]] = {}
+
+    def __post_init__(self) -> None:
+        check_name(self.unit_id)
+
+
+_TABLES: dict[str, type[Struct]] = {"broker": Broker, "telemetry": Telemetry, "buzzer": Buzzer}
+
+
+def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
+    """Read `path`, or else the system's file if there is one. Overrides of None are left out.
+
+    The override `broker` is a dict, laid over the file's [broker] key by key.
+    """
+    if path is None and SYSTEM_FILE.exists():
+        path = SYSTEM_FILE
+    table = _read(path) if path else {}
+    folder = path.absolute().parent if path else Path()
+    broker = overrides.pop("broker", None)
+    if broker and isinstance(table.setdefault("broker", {}), dict):
+        table["broker"] |= broker
+    table |= {key: value for key, value in overrides.items() if value is not None}
+
+    def to_path(_: type, value: object) -> Path:
+        if isinstance(value, Path):  # from the command line
+            return value
+        if not isinstance(value, str) or not value or "\0" in value:
+            raise TypeError("Expected a file's name in quotes")
+        return folder / Path(value).expanduser()
+
+    try:
+        return msgspec.convert(table, Settings, dec_hook=to_path)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r"(.*) - at `\$\.(.*)`$", r"\2: \1", str(error))
+        raise EthanoseError(f"{path}: {cause}" if path else cause) from None
+
+
+def suggest(word: str, known: Collection[str]) -> str:
+    """The end of a message about a word that is not one of those known."""
+    close = difflib.get_close_matches(word.lower(), known, 1)
+    return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EthanoseError(f"{path}: cannot be read ({error.strerror})") from None
+    except UnicodeDecodeError:
+        raise EthanoseError(f"{path}: save it as UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        raise EthanoseError(f"{path}: not valid TOML: {error}") from None
+    for problem in _unknown_keys(table, "", Settings):
+        raise EthanoseError(f"{path}: {problem}")
+    return table
+
+
+def _unknown_keys(table: Mapping[str, Any], name: str, kind: type[Struct]) -> Iterator[str]:
+    homes = {key: "above the first [table]" for key in Settings.__struct_fields__}
+    homes |= {
+        key: f"under [{at}]" for at, each in _TABLES.items() for key in each.__struct_fields__
+    }
+    for key, value in table.items():
+        if key not in kind.__struct_fields__:
+            cure = f"it belongs {homes[key]}" if key in homes else None
+            cure = cure or suggest(key, kind.__struct_fields__)
+            yield f"unknown setting {key!r}{f' under [{name}]' if name else ''}; {cure}"
+        elif key in _TABLES:
+            if not isinstance(value, dict):
+                yield f"{key} is a table: write [{key}] on a line, with its settings under it"
+            yield from _unknown_keys(value, key, _TABLES[key])
