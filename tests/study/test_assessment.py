@@ -1,0 +1,92 @@
+"""One person out, the clock beside it, and the report."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.assessment import Assessment, assess, assess_estimator
+from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.summary import as_json, cautions, study_report
+from ethanose.impairment.tasks import ABOVE_LIMIT, BAC, EARLY_WARNING, PHASE, above
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return simulate_study(tmp_path_factory.mktemp("study"), [], people=15)
+
+
+@pytest.fixture(scope="module")
+def cases(study):
+    phases = study.phases * 4  # so that a person's rows are not together
+    return study.cases(phases, [phase.start_s + n for n, phase in enumerate(phases)])
+
+
+def test_nobody_is_scored_by_a_model_that_saw_them(cases):
+    def fit_predict(train, test):
+        assert len(set(cases.person[test])) == 1
+        assert not set(cases.person[train]) & set(cases.person[test])
+        assert len(train) + len(test) == len(cases)
+        return test
+
+    scores = assess("spy", EARLY_WARNING, cases, fit_predict).scores
+    assert scores.tolist() == list(range(len(cases)))
+
+
+def test_knowing_a_drive_by_heart_earns_nothing(cases):
+    drive = np.unique(np.char.add(cases.person, cases.phase), return_inverse=True)[1]
+    fingerprint = np.random.default_rng(0).normal(size=(45, 8))[drive]
+    found = assess_estimator("memory", EARLY_WARNING, cases, KNeighborsClassifier(1), fingerprint)
+    assert found.figures.auroc.low < 0.5 < found.figures.auroc.high
+
+
+def test_the_figures_are_scikit_learns(cases):
+    truth = ABOVE_LIMIT.target(cases)
+    scores = truth + np.random.default_rng(0).normal(size=len(cases))
+    figures = Assessment.of("noisy", ABOVE_LIMIT, cases, scores).figures
+
+    def area(rows):
+        return pytest.approx(roc_auc_score(truth[rows], scores[rows]))
+
+    assert figures.auroc.value == area(slice(None))
+    assert figures.treated.auroc.value == area(cases.treated)
+    assert set(figures.by_person) == set(cases.person[cases.treated])
+    assert figures.by_person["p03"][0] == area(cases.person == "p03")
+    assert figures.prevalence == pytest.approx(0.2)
+
+
+def test_the_clock_exposes_a_study_without_sober_arms(study, cases):
+    drinkers = cases[cases.treated]
+    hours = drinkers.in_study_s[:, None] / 3600
+    found = assess_estimator("tiredness", EARLY_WARNING, drinkers, LogisticRegression(), hours)
+    assert found.figures.auroc.value == found.clock.auroc.value == 1
+    assert "Clock time alone scores as well" in cautions(study, [found])[-1]
+    assert Assessment.of("", ABOVE_LIMIT, drinkers, hours[:, 0]).clock.auroc.value > 0.99
+
+
+def test_every_kind_of_task_is_reported_beside_the_clock(study, cases, tmp_path):
+    X = 50 * cases.bac_g_dl[:, None] + np.random.default_rng(0).normal(0, 0.1, (len(cases), 1))
+    rows = cases.treated
+    found = [
+        assess_estimator("<b>", EARLY_WARNING, cases, LogisticRegression(), X),
+        assess_estimator("line", BAC, cases, LinearRegression(), X),
+        assess_estimator("which", PHASE, cases[rows], LogisticRegression(), X[rows]),
+    ]
+    lines = [json.loads(line) for line in as_json(study, found).splitlines()]
+    assert all(line["auroc"]["value"] > 0.95 and line["clock"]["cases"] for line in lines)
+    assert lines[1]["mae"] < 0.003 < lines[1]["clock"]["mae"]
+    assert lines[2]["prevalence"] == pytest.approx(1 / 3)
+    assert len(cautions(study, found)) == 1  # that it is simulated
+    study_report("Title", study, found).write(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count(">clock time alone<") >= 3
+    assert ">&lt;b&gt;<" in page
+
+
+def test_a_limit_that_nobody_reached_is_explained(cases):
+    with pytest.raises(EthanoseError, match=r"fewer than two people have recordings above 0\.2"):
+        assess("any", above(0.2), cases, None)
