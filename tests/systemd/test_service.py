@@ -1,0 +1,44 @@
+"""The service file."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SYSTEMD = Path(__file__).parents[2] / "systemd"
+SERVICE = (SYSTEMD / "ethanose.service").read_text(encoding="utf-8")
+SETTINGS = dict(
+    line.split("=", 1) for line in SERVICE.splitlines() if "=" in line and line[0] != "#"
+)
+
+
+def test_systemd_finds_nothing_to_say_against_it(program, tmp_path):
+    service = tmp_path / "ethanose.service"
+    installed = SETTINGS["ExecStart"].split()[0]  # systemd checks that the program is there
+    service.write_text(SERVICE.replace(installed, sys.executable), encoding="utf-8")
+    command = [program("systemd-analyze"), "verify", "--recursive-errors=no", service]
+    said = subprocess.run(command, capture_output=True, text=True)
+    assert (said.returncode, said.stderr) == (0, "")
+
+
+def test_its_hardening_leaves_spi_gpio_and_serial_in_reach():
+    hiding = {"PrivateDevices", "DeviceAllow", "DevicePolicy", "ProtectClock", "ProcSubset"}
+    assert not hiding & SETTINGS.keys()
+    assert SETTINGS["WorkingDirectory"] == f"/run/{SETTINGS['RuntimeDirectory']}"
+
+
+def test_it_never_gives_up_and_never_waits_for_the_network():
+    assert (SETTINGS["Restart"], SETTINGS["StartLimitIntervalSec"]) == ("always", "0")
+    assert not {"After", "Wants", "Requires"} & SETTINGS.keys()
+
+
+def test_its_user_is_made_with_the_groups_of_the_devices(program, tmp_path):
+    (tmp_path / "etc").mkdir()
+    command = [program("systemd-sysusers"), "--dry-run", f"--root={tmp_path}"]
+    said = subprocess.run([*command, SYSTEMD / "sysusers.conf"], capture_output=True, text=True)
+    assert f"user '{SETTINGS['User']}'" in said.stderr
+    assert all(f"group '{group}'" in said.stderr for group in ("spi", "gpio", "dialout"))
+
+
+def test_the_installer_passes_shellcheck(program):
+    said = subprocess.run([program("shellcheck"), SYSTEMD / "install.sh"], capture_output=True)
+    assert (said.returncode, said.stdout) == (0, b"")
