@@ -1,0 +1,37 @@
+"""`ethanose dashboard`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ethanose.cli._base import PATH, Command
+from ethanose.cli._broker import broker_options
+from ethanose.cli._running import wait_until_stopped
+
+if TYPE_CHECKING:
+    from ethanose.messaging.broker import Broker
+
+
+@click.command("dashboard", cls=Command)
+@broker_options()
+@click.option("--host", default="127.0.0.1", help="Any address but loopback needs a password.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0 takes a free one.")
+@click.option("--page-password-file", type=PATH, help="A file that holds the page's password.")
+@click.option(
+    "--state-dir",
+    type=PATH,
+    default=Path(click.get_app_dir("ethanose"), "dashboard"),
+    help="Where alerts, notes and settings are kept.",
+)
+def command(
+    broker: "Broker", host: str, port: int, page_password_file: Path | None, state_dir: Path
+) -> None:
+    """Show a car or a fleet on a web page, and keep its alerts."""
+    from ethanose.dashboard.server import Dashboard
+    from ethanose.messaging.broker import read_password
+
+    password = read_password(page_password_file) if page_password_file else None
+    with Dashboard(broker, state_dir, host, port, password) as dashboard:
+        click.echo(f"The dashboard is at {dashboard.url} (Ctrl-C stops it)")
+        wait_until_stopped()
