@@ -15,7 +15,9 @@ import msgspec
 
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
+from ethanose.messaging.client import Client
 from ethanose.messaging.payloads import UnitState
+from ethanose.unit.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,22 +25,33 @@ _NAME = "unit.sock"
 _TEST, _SWAB_PASSED = b"T", b"S"
 _LENGTH = struct.Struct("!I")
 _PATIENCE_S = 30.0  # the watchdog's: a unit that is silent for longer is restarted
+_BACKLOG_BYTES = 1_000_000  # about seven minutes
 
 
 class Tick(msgspec.Struct, frozen=True):
     time_s: float
     reading: Reading
     state: UnitState
+    source: str
+    broker_url: str | None = None
+    broker_problem: str | None = None  # None while connected
+
+
+class _Listener(msgspec.Struct):
+    connection: socket.socket
+    unsent: bytearray
+    testing: bool = False
 
 
 class Tap:
     """The unit's end. It never blocks or raises: a listener that falls behind is dropped."""
 
-    def __init__(self, state_dir: Path) -> None:
-        self._path = state_dir / _NAME
+    def __init__(self, settings: Settings) -> None:
+        self._path, self._source = settings.state_dir / _NAME, settings.source
         self._server: socket.socket | None = None
-        self._listeners: dict[socket.socket, bool] = {}  # whether each has declared a test
+        self._listeners: list[_Listener] = []
         self._state: UnitState | None = None
+        self._client: Client | None = None
         self._swabbed = False
         if hasattr(socket, "AF_UNIX"):  # Python on Windows has none
             self._listen()
@@ -46,38 +59,41 @@ class Tap:
     @property
     def testing(self) -> bool:
         """True only while whoever declared a test is connected, so none outlives its owner."""
-        return any(self._listeners.values())
+        return any(listener.testing for listener in self._listeners)
 
     def take_swab(self) -> bool:
         """Whether a swab test has passed since the last call."""
         swabbed, self._swabbed = self._swabbed, False
         return swabbed
 
-    def show(self, state: UnitState) -> None:
-        self._state = state
+    def show(self, state: UnitState, client: Client | None = None) -> None:
+        self._state, self._client = state, client
 
     def offer(self, time_s: float, reading: Reading) -> None:
         if self._server is None or self._state is None:
             return
         with suppress(OSError):
-            listener, _ = self._server.accept()
-            listener.setblocking(False)
-            self._listeners[listener] = False
+            connection, _ = self._server.accept()
+            connection.setblocking(False)
+            self._listeners.append(_Listener(connection, bytearray()))
         if not self._listeners:
             return
+        url = problem = None
+        if client := self._client:
+            url = client.broker.url
+            problem = None if client.connected else client.problem or f"{url}: no answer yet"
+        tick = Tick(time_s, reading, self._state, self._source, url, problem)
         # MessagePack, since JSON cannot tell a missing value (NaN) from a missing part (None).
-        body = msgspec.msgpack.encode(Tick(time_s, reading, self._state), enc_hook=float)
+        body = msgspec.msgpack.encode(tick, enc_hook=float)
         for listener in list(self._listeners):
-            try:
-                self._hear(listener)
-                listener.sendall(_LENGTH.pack(len(body)) + body)
-            except OSError:
-                del self._listeners[listener]
-                listener.close()
+            listener.unsent += _LENGTH.pack(len(body)) + body
+            if not self._serve(listener):
+                self._listeners.remove(listener)
+                listener.connection.close()
 
     def close(self) -> None:
         for listener in self._listeners:
-            listener.close()
+            listener.connection.close()
         self._listeners.clear()
         if self._server is not None:
             self._server.close()
@@ -99,11 +115,18 @@ class Tap:
             server.setblocking(False)
             self._server = server
 
-    def _hear(self, listener: socket.socket) -> None:
-        with suppress(BlockingIOError):
-            requests = listener.recv(64)
-            self._listeners[listener] |= _TEST in requests
-            self._swabbed |= _SWAB_PASSED in requests
+    def _serve(self, listener: _Listener) -> bool:
+        """Returns whether the listener is still there."""
+        try:
+            with suppress(BlockingIOError):
+                requests = listener.connection.recv(64)
+                listener.testing |= _TEST in requests
+                self._swabbed |= _SWAB_PASSED in requests
+            with suppress(BlockingIOError):
+                del listener.unsent[: listener.connection.send(listener.unsent)]
+        except OSError:
+            return False
+        return len(listener.unsent) < _BACKLOG_BYTES
 
 
 class Link:
