@@ -1,0 +1,177 @@
+"""The drift line: fitted as the drive goes, on air judged clean, and held through vapour.
+
+Everything here is in log conductance, where a sensor's gain and load resistor are an offset and
+0.1 is about 10%. The classifier has no say in it, so features do not depend on the model.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import median
+
+from ethanose.detection.clean_air import CleanAir, Memory
+from ethanose.detection.exposure import WEATHER, Exposure, Levels, continues
+
+GATE = 0.15  # further above the line than this, air is not clean
+_RELEASE = 0.12
+_LEVEL_S, _SLOPE_S = 40.0, 120.0  # how much past the line's level and slope remember
+# A second. Rises are limited to what a cabin's heater can do; vapour arrives faster.
+_RISE, _STEEPEST, _FALL = 0.03 / 60, 0.04 / 60, 0.1 / 60
+_CREEP = 0.15 / 3600  # a second: a rise this slow is drift, however far it goes
+_UNEVEN = 0.25  # weather does not lift one sensor this far above the others
+_COMPENSATED_WEATHER = 0.35
+_DIP, _DEEPEST_DIP = 0.04, 0.35  # an open window takes 26% off
+_BEYOND_RANGE = 0.3  # how far a drive may carry the line above the many-day range
+_TEACHES_AFTER_S = 300.0
+
+
+@dataclass(slots=True)
+class Line:
+    level: float
+    anchor: float  # where the level would be without its recent rises
+    slope: float = 0.0  # a second
+    dipped: float = 0.0  # fallen suddenly, so the sensor may come back up by as much
+
+
+class Baseline:
+    def __init__(self, calibration: CleanAir, memory: Memory | None) -> None:
+        if memory is None or memory.calibration != calibration:
+            memory = Memory(calibration, calibration, memory.exposure if memory else {})
+        self._memory = memory
+        self.clean_air = memory.clean_air
+        self.highest = self.clean_air.limits(+1)
+        self.lines: dict[int, Line] = {}
+        self.guessed = False  # the drive began in vapour, so the line is only an upper bound
+        self._exposure: Exposure | None = None
+        self._tainted = False
+        self._clean_s = 0.0
+
+    @property
+    def memory(self) -> Memory:
+        if not self.lines:
+            return self._memory
+        excess = self._exposure.excess if self._exposure and not self.guessed else {}
+        exposure = {i: (self.lines[i].level, e) for i, e in excess.items()}
+        return Memory(self._memory.calibration, self.clean_air, exposure)
+
+    def bounds(self, levels: Levels) -> Levels:
+        """The highest that each sensor's clean air could be now."""
+        return {i: self.lines[i].level if i in self.lines else self.highest[i] for i in levels}
+
+    def above_range(self, levels: Levels) -> bool:
+        return any(level > self.highest[i] + GATE for i, level in levels.items())
+
+    def begin(self, levels: Levels, lowest: Levels, compensated: bool) -> None:
+        """Start each line at the lowest its sensor has read, within what clean air can read."""
+        remembered = {i: pair for i, pair in self._memory.exposure.items() if i in levels}
+        excess = {i: levels[i] - level for i, (level, _) in remembered.items()}
+        if continues(excess, {i: before for i, (_, before) in remembered.items()}):
+            lowest = lowest | {i: level for i, (level, _) in remembered.items()}
+        self.guessed = self.above_range({i: lowest[i] for i in levels})
+        for i in levels:
+            self.seed(i, lowest[i])
+            self.lines[i].slope = 0.0 if compensated else _RISE  # heaters work hardest at first
+
+    def seed(self, sensor: int, level: float) -> None:
+        level = min(level, self.highest[sensor])
+        self.lines[sensor] = Line(level, level)
+
+    def shift(self, by: float) -> None:
+        for line in self.lines.values():
+            line.level += by
+            line.anchor += by
+
+    def catch_up(self, levels: Levels, blind_s: float) -> None:
+        """Allow for the weather that the line would have followed while it saw nothing."""
+        if self._exposure is None:
+            least = min(level - self.lines[i].level for i, level in levels.items())
+            self.shift(min(max(least, 0.0), (_RISE + _STEEPEST) * blind_s, WEATHER))
+
+    def step(self, time_s: float, levels: Levels, elapsed_s: float, compensated: bool) -> Levels:
+        """Each sensor's excess over its line; then the line learns, if the air is clean."""
+        if self._exposure is None:
+            self._recover_from_dip(levels)
+            self._watch_for_vapour(time_s, levels, compensated)
+        excess = self._excess(levels)
+        if self._exposure is not None:
+            self._tainted = True
+            if max(excess.values()) < _RELEASE:
+                self._exposure = None
+            elif self._exposure.aired(time_s, excess, elapsed_s):
+                self._exposure = None
+                self.shift(median(excess.values()))
+                for i, level in levels.items():
+                    self.lines[i] = Line(level, level)
+                return self._excess(levels)
+        if self.guessed:
+            self._fall_at_once(levels)
+        if self._exposure is None:
+            self._follow(levels, elapsed_s)
+            self._teach(levels, elapsed_s)
+        return excess
+
+    def _excess(self, levels: Levels) -> Levels:
+        lines = self.lines
+        return {i: level - lines[i].level for i, level in levels.items()}
+
+    def _recover_from_dip(self, levels: Levels) -> None:
+        """Sensors that come back together from a dip are not smelling vapour."""
+        dipped = [(self.lines[i], x) for i, x in levels.items() if self.lines[i].dipped > _DIP]
+        share = min(((x - line.level) / line.dipped for line, x in dipped), default=0.0)
+        if share > 0:
+            for line, _ in dipped:
+                back = min(share, 1.0) * line.dipped
+                line.level += back
+                line.dipped -= back
+
+    def _watch_for_vapour(self, time_s: float, levels: Levels, compensated: bool) -> None:
+        lines = [self.lines[i] for i in levels]
+        risen = [x - line.anchor for line, x in zip(lines, levels.values(), strict=True)]
+        most, common = max(risen), median(risen)
+        weather = _COMPENSATED_WEATHER if compensated else WEATHER
+        expected = 0.0
+        if most > weather + 0.05 or (most > _UNEVEN and most - max(common, 0.0) > _UNEVEN):
+            # More than weather explains: what the line followed may have been vapour too.
+            if max(self._excess(levels).values()) <= GATE:
+                expected = median(line.level - line.anchor for line in lines)
+                for line in lines:
+                    line.level = min(line.level, line.anchor)
+        excess = self._excess(levels)
+        if max(excess.values()) > GATE:
+            expected += median(line.slope * 300 + line.dipped for line in lines)
+            self._exposure = Exposure(time_s, excess, expected)
+
+    def _fall_at_once(self, levels: Levels) -> None:
+        for i, level in levels.items():
+            line = self.lines[i]
+            if level < line.level - _DIP:
+                line.dipped = min(line.dipped + line.level - level, _DEEPEST_DIP)
+                line.level = level
+
+    def _follow(self, levels: Levels, elapsed_s: float) -> None:
+        gain = 1 - math.exp(-elapsed_s / _LEVEL_S)
+        slope_gain = 1 - math.exp(-elapsed_s / _SLOPE_S)
+        moved = 0.0
+        for i, level in levels.items():
+            line = self.lines[i]
+            error = level - line.level
+            move = gain * error + (1 - gain) * line.slope * elapsed_s
+            room = self.highest[i] + _BEYOND_RANGE - line.level
+            move = max(min(move, (_RISE + line.slope) * elapsed_s, room), -_FALL * elapsed_s)
+            line.level += move
+            slope = line.slope + slope_gain * (move / elapsed_s - line.slope)
+            line.slope = min(max(slope, 0.0), _STEEPEST)
+            if error < -_DIP:
+                line.dipped = min(line.dipped - move, _DEEPEST_DIP)
+            line.anchor = min(line.anchor + _CREEP * elapsed_s, line.level + line.dipped)
+            moved += move
+        for i in self.lines.keys() - levels.keys():  # a lost sensor is in the same weather
+            self.lines[i].level += moved / len(levels)
+
+    def _teach(self, levels: Levels, elapsed_s: float) -> None:
+        """A drive that begins with minutes of clean air teaches the many-day range, once."""
+        self._clean_s += elapsed_s
+        if self._clean_s >= _TEACHES_AFTER_S:
+            self.guessed = False
+            if not self._tainted:
+                self.clean_air = self.clean_air.after_drive(levels, self._memory.calibration)
+                self._tainted = True

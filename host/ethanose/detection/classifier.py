@@ -1,0 +1,56 @@
+"""Scores windows with a model's SVM, in numpy."""
+
+import numpy as np
+
+from ethanose.detection.features import feature_table, plain_table, shifted
+from ethanose.detection.model import Model
+from ethanose.detection.samples import Floats
+from ethanose.detection.windows import MEAN
+
+_RUNGS = 6
+_STEEPNESS = 2.0  # of the band's edges: clean air scores about -1 or less, as on an SVM's margin
+_ROWS = 512  # at a time, to bound the kernel's memory
+
+
+class Classifier:
+    def __init__(self, model: Model) -> None:
+        svm, names = model.svm, model.conditioning.feature_names
+        self._svm, self._band = svm, model.band
+        self._span = np.array(model.conditioning.span)
+        self._columns = np.array([names.index(feature) for feature in svm.features])
+        self._mean, self._scale = np.array(svm.mean), np.array(svm.scale)
+        self._vectors = np.array(svm.support_vectors).T.copy()
+        self._weights = np.array(svm.weights)
+        if self._band:
+            self._rungs = np.geomspace(self._band.floor, self._band.ceiling, _RUNGS)
+
+    def score(self, stats: Floats) -> Floats:
+        """(k,) from (k, sensors, 8). Above 0 is alcohol; NaN where no sensor was believed."""
+        if self._band is None:
+            return self.decide(plain_table(stats))
+        floor, ceiling = self._band.floor, self._band.ceiling
+        strongest = np.fmax.reduce(stats[..., MEAN], axis=1)
+        score = _STEEPNESS * (strongest / floor - 1)
+        rows = (strongest > floor / 2).nonzero()[0]  # below that, the floor has the last word
+        if len(rows):
+            best = self._best_of_weaker_copies(stats[rows], strongest[rows])
+            best = np.maximum(best, _STEEPNESS * (strongest[rows] / ceiling - 1))
+            score[rows] = np.minimum(score[rows], np.maximum(best, -_STEEPNESS / 2))
+        return score
+
+    def _best_of_weaker_copies(self, stats: Floats, strongest: Floats) -> Floats:
+        """An RBF SVM falls back to its intercept far from its data; this maximum cannot fall."""
+        shares = np.minimum(self._rungs / strongest[:, None], 1.0)
+        copies = shifted(stats[:, None], stats[:, None, :, MEAN] * shares[..., None])
+        table = feature_table(copies.reshape(-1, *stats.shape[1:]), self._span)
+        return self.decide(table).reshape(shares.shape).max(axis=1)
+
+    def decide(self, table: Floats) -> Floats:
+        """The SVM's decision function on rows of the feature table."""
+        points = (table[:, self._columns] - self._mean) / self._scale
+        out = np.empty(len(points))
+        for start in range(0, len(points), _ROWS):
+            apart = points[start : start + _ROWS, :, None] - self._vectors
+            kernel = np.exp(-self._svm.gamma * (apart * apart).sum(axis=1))
+            out[start : start + _ROWS] = (kernel * self._weights).sum(axis=1)
+        return out + self._svm.intercept

@@ -1,0 +1,211 @@
+"""From samples to windows of conditioned signal: health, warm-up, climate and drift."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethanose.detection import health as wiring
+from ethanose.detection.baseline import GATE, Baseline
+from ethanose.detection.clean_air import Memory
+from ethanose.detection.climate import Climate
+from ethanose.detection.events import Health
+from ethanose.detection.exposure import Levels
+from ethanose.detection.features import shifted
+from ethanose.detection.health import WORKING, Rails, Reading, Wire
+from ethanose.detection.jury import Jury
+from ethanose.detection.model import Conditioning
+from ethanose.detection.samples import Floats, Recording, Samples, Unit
+from ethanose.detection.warm_up import WarmUp
+from ethanose.detection.windows import MEAN, STATISTICS, Block, Windower
+
+_ROWS = 10_000
+_SUPPLY_TOLERANCE = 0.12
+_NOISE = 0.03  # a window's extremes lie about this far from its mean
+_COOLS_S = 10.0  # without heat for this long, a sensor surges again
+_UNHEATED = (Health.OPEN, Health.COLD, Health.COARSE)
+
+
+class Air(NamedTuple):
+    """What is known of one window before it is scored."""
+
+    time_s: float
+    health: list[Health]
+    fault: str | None  # too little is known to say `clear`
+    warming: bool
+    excess: Levels  # over the baseline, for the sensors that can be believed
+    offset: float  # the climate's, already in `excess`
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    airs: list[Air]
+    levels: Floats  # (k, sensors) mean log conductance
+    excess: Floats  # (k, sensors) NaN where a sensor is not believed
+    stats: Floats  # (k, sensors, 8) of the conditioned signal
+
+    @property
+    def end_s(self) -> Floats:
+        return np.array([air.time_s for air in self.airs])
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """The windows that can be scored, and have enough sensors to be called clear."""
+        return np.array([bool(air.excess) and not air.fault for air in self.airs], dtype=bool)
+
+
+class Conditioner:
+    """All that happens to a sample before the classifier. Training runs it alone."""
+
+    def __init__(
+        self, spec: Conditioning, unit: Unit, memory: Memory | None = None, calibrated: bool = True
+    ) -> None:
+        self._spec, self._unit, self._calibrated = spec, unit, calibrated
+        self._doubt: str | None = None
+        sensors = len(spec.sensors)
+        self._windower = Windower(sensors, spec.window_s, spec.sample_s)
+        self._rails = Rails(spec.front_end, unit)
+        self._wires = [Wire(self._rails, spec.window_s) for _ in range(sensors)]
+        self._climate = Climate()
+        self.baseline = Baseline(spec.clean_air, memory)
+        self._jury = Jury(sensors, spec.window_s, self.baseline)
+        self._warm_up = self._new_warm_up(0.0)
+        self._lowest: Levels = {}
+        self._seen_s: float | None = None  # the last window that the baseline saw
+        self._unheated_s = 0.0
+
+    def feed(self, samples: Samples) -> Iterator[Conditioned]:
+        """The windows that these samples complete, in pieces so that memory stays small."""
+        for start in range(0, len(samples), _ROWS):
+            piece = samples if len(samples) <= _ROWS else samples[start : start + _ROWS]
+            if block := self._windower.cut(piece):
+                yield self._condition(block)
+
+    def _condition(self, block: Block) -> Conditioned:
+        signal = self._spec.front_end.log_conductance(
+            np.concatenate((block.before, block.values)), self._unit
+        )
+        stats = block.statistics(signal[1:])
+        readings = wiring.read(block, signal[1:], signal[:1], stats, self._rails)
+        columns = block.end_s, block.sizes, readings, block.mean(block.extras)
+        airs = [self._step(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
+        sensors = range(len(self._wires))
+        excess = np.array([[air.excess.get(i, math.nan) for i in sensors] for air in airs])
+        levels = stats[..., MEAN]
+        if self._spec.drift_line is None:
+            return Conditioned(airs, levels, excess, shifted(stats, excess))
+        return Conditioned(airs, levels, excess, block.statistics(self._less_fixed_line(block)))
+
+    def _less_fixed_line(self, block: Block) -> Floats:
+        values = self._spec.front_end.convert(block.values, self._unit, self._spec.unit)
+        return self._spec.less_drift_line(block.time_s, values)
+
+    def _new_warm_up(self, start_s: float) -> WarmUp | None:
+        spec = self._spec
+        settles = spec.warm_up_s > 0 and spec.drift_line is None
+        return WarmUp(start_s, spec.warm_up_s, spec.window_s) if settles else None
+
+    def _step(self, time_s: float, size: int, rows: list[list[float]], extras: list[float]) -> Air:
+        spec, baseline = self._spec, self.baseline
+        temperature_c, humidity_pct, supply_v = extras
+        if jump := self._climate.step(temperature_c, humidity_pct, spec.window_s):
+            baseline.shift(jump)
+            self._lowest = {}
+        offset = self._climate.offset
+        readings = [Reading(*row) for row in rows]
+        health = [wire.check(each, size) for wire, each in zip(self._wires, readings, strict=True)]
+        every = [each.level + offset for each in readings]
+
+        supply_error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not fitted
+        if supply_error > _SUPPLY_TOLERANCE:
+            self._note_heat(time_s, unheated=True)
+            fault = f"the reference channel reads {supply_v:.1f} V: check the supply and the chip"
+            return Air(time_s, health, fault, False, {}, offset)
+        if supply_error <= _SUPPLY_TOLERANCE and Health.SHORTED in health:
+            self._vouch(health, every)
+        self._jury.review(time_s, health, every, [i for i, w in enumerate(self._wires) if w.jumped])
+        self._note_heat(time_s, sum(map(health.count, _UNHEATED)) > len(health) / 2)
+
+        levels = {i: every[i] for i, each in enumerate(health) if each in WORKING}
+        warming = bool(levels) and self._is_warming(time_s, levels, readings, health)
+        if spec.drift_line is not None and time_s - spec.window_s < spec.warm_up_s:
+            warming = True
+        fault = self._fault(health)
+        if fault and time_s <= min(spec.warm_up_s, 30) and Health.MISSING not in health:
+            fault, warming = None, True  # a surge starts from cold, and can reach the rail
+        levels = {i: x for i, x in levels.items() if health[i] in WORKING and i in baseline.lines}
+        if warming or not levels:
+            return Air(time_s, health, fault, warming, {}, offset)
+        if self._seen_s is not None and time_s - self._seen_s > 1.5 * spec.window_s:
+            baseline.catch_up(levels, time_s - self._seen_s - spec.window_s)
+        self._seen_s = time_s
+        excess = baseline.step(time_s, levels, spec.window_s, self._climate.known)
+        return Air(time_s, health, fault or self._doubt, False, excess, offset)
+
+    def _vouch(self, health: list[Health], levels: list[float]) -> None:
+        """With the chip known to work, full scale is vapour if most sensors smell it."""
+        above = [x - top for x, top in zip(levels, self.baseline.highest, strict=True) if x == x]
+        if median(above) > GATE:
+            health[:] = [Health.SATURATED if each is Health.SHORTED else each for each in health]
+
+    def _note_heat(self, time_s: float, unheated: bool) -> None:
+        self._unheated_s = self._unheated_s + self._spec.window_s if unheated else 0.0
+        if self._unheated_s >= _COOLS_S:
+            self._warm_up, self._lowest = self._new_warm_up(time_s), {}
+
+    def _is_warming(
+        self, time_s: float, levels: Levels, readings: list[Reading], health: list[Health]
+    ) -> bool:
+        """Wait out the surge, then start the baseline."""
+        warm_up, baseline, offset = self._warm_up, self.baseline, self._climate.offset
+        if warm_up is None and baseline.lines:
+            return False
+        if warm_up is None:
+            lowest = {i: min(x, readings[i].low + offset + _NOISE) for i, x in levels.items()}
+        else:
+            # A window's top rides out a dip in the supply.
+            tops = {i: max(x, readings[i].high + offset - _NOISE) for i, x in levels.items()}
+            earlier = self._lowest if time_s > warm_up.earliest_s else {}
+            lowest = self._lowest = {i: min(x, earlier.get(i, x)) for i, x in tops.items()}
+            vapour = max(levels[i] - top for i, top in baseline.bounds(levels).items()) - GATE
+            if not warm_up.over(time_s, tops, vapour if self._calibrated else -math.inf):
+                return True
+            self._warm_up = None
+        if not baseline.lines:
+            self._begin(time_s, levels, lowest, health)
+        return False
+
+    def _begin(self, time_s: float, levels: Levels, lowest: Levels, health: list[Health]) -> None:
+        baseline = self.baseline
+        if self._calibrated:
+            self._jury.doubt_loner(time_s, health, lowest)
+        elif baseline.above_range(lowest):
+            # Vapour, or only sensors unlike the model's: watch for rises, but vouch for nothing.
+            self._doubt = "these sensors read above the model's range: run `ethanose calibrate`"
+            baseline.highest = [math.inf] * len(health)
+        believed = {i: x for i, x in levels.items() if health[i] in WORKING}
+        baseline.begin(believed, lowest, self._climate.known)
+
+    def _fault(self, health: list[Health]) -> str | None:
+        lost = [each for each in health if each not in WORKING]
+        if len(lost) <= self._jury.may_lose:
+            return None
+        causes = ", ".join(f"{count} {cause}" for cause, count in Counter(lost).most_common())
+        return f"{len(lost)} of {len(health)} sensors are lost ({causes})"
+
+
+def condition(spec: Conditioning, recording: Recording) -> Conditioned:
+    """A whole recording, as a unit with no memory would condition it."""
+    pieces = list(Conditioner(spec, recording.unit).feed(recording.samples))
+    none = np.empty((0, len(spec.sensors), len(STATISTICS)))
+    return Conditioned(
+        [air for piece in pieces for air in piece.airs],
+        np.concatenate([none[..., MEAN], *(piece.levels for piece in pieces)]),
+        np.concatenate([none[..., MEAN], *(piece.excess for piece in pieces)]),
+        np.concatenate([none, *(piece.stats for piece in pieces)]),
+    )

@@ -1,0 +1,73 @@
+"""The whole path of a sample, from health checks to alerts."""
+
+import numpy as np
+
+from ethanose.detection.classifier import Classifier
+from ethanose.detection.clean_air import Memory
+from ethanose.detection.conditioning import Conditioned, Conditioner
+from ethanose.detection.events import Window
+from ethanose.detection.model import Model
+from ethanose.detection.policy import AlertPolicy
+from ethanose.detection.samples import Recording, Samples, Unit
+from ethanose.errors import EthanoseError
+
+
+class Detector:
+    """Judges one power-on of a set of sensors.
+
+    `memory` is the last Detector's, if there was one. `unit` is that of the samples to come,
+    by default the model's.
+    """
+
+    def __init__(self, model: Model, memory: Memory | None = None, unit: Unit | None = None):
+        self.model = model
+        self._unit = unit or model.unit
+        self._conditioner = Conditioner(model.conditioning, self._unit, memory, model.calibrated)
+        self._classifier = Classifier(model)
+        self._policy = AlertPolicy(model)
+
+    @property
+    def memory(self) -> Memory:
+        return self._conditioner.baseline.memory
+
+    def feed(self, samples: Samples) -> list[Window]:
+        """The windows that these samples complete, however the stream is cut into blocks."""
+        return [each for piece in self._conditioner.feed(samples) for each in self._judge(piece)]
+
+    def _judge(self, conditioned: Conditioned) -> list[Window]:
+        scores = self._classifier.score(conditioned.stats).tolist()
+        levels, excess = conditioned.levels, conditioned.excess
+        shown = self.model.front_end.reading(np.array((levels, levels - excess)), self._unit)
+        columns = np.concatenate((shown, np.exp(excess)[None])).swapaxes(0, 1).tolist()
+        windows = []
+        for air, score, rows in zip(conditioned.airs, scores, columns, strict=True):
+            score = score if air.excess else None
+            state, alert = self._policy.step(air, score)
+            readings, baselines, strengths = [
+                tuple([x if x == x else None for x in row]) for row in rows
+            ]
+            windows.append(
+                Window(
+                    air.time_s, state, score, readings, baselines, strengths,
+                    tuple(air.health), air.fault, alert,
+                )
+            )  # fmt: skip
+        return windows
+
+    def swap(self, model: Model) -> None:
+        """Go on with another model. An open alert stays open, and its baseline stays held."""
+        if model.sensors != self.model.sensors:
+            raise EthanoseError(
+                f"the new model reads {', '.join(model.sensors)}, not the sensors in use"
+            )
+        if model.conditioning != self.model.conditioning:
+            self._conditioner = Conditioner(
+                model.conditioning, self._unit, self.memory, model.calibrated
+            )
+        self.model = self._policy.model = model
+        self._classifier = Classifier(model)
+
+
+def replay(model: Model, recording: Recording) -> list[Window]:
+    """What a unit with no memory would have said of this recording."""
+    return Detector(model, unit=recording.unit).feed(recording.samples)

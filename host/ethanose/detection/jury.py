@@ -1,0 +1,127 @@
+"""Judges each sensor against the others and against its own clean air."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from ethanose.detection.baseline import GATE, Baseline
+from ethanose.detection.events import Health
+from ethanose.detection.exposure import Levels
+from ethanose.detection.health import WORKING
+
+_COLD_DROP, _COLD_BELOW_CENTRE, _COLD_BELOW_RANGE = 0.55, 0.4, 0.8
+_AGREES = 0.12
+_PROVE_S, _RESEED_S = 15.0, 300.0  # sound for this long to be believed, or to start afresh
+_STIRRED, _STIR_S = 0.04, 15.0  # vapour that makes one sensor jump soon moves another
+_ALONE = 0.8
+_OTHERS_RESPOND, _DEAF_SHARE, _DEAF_S = 0.3, 0.08, 60.0
+
+
+@dataclass(slots=True)
+class _Suspect:
+    health: Health
+    since_s: float  # when there was last evidence
+    excess: float  # before it was lost
+    others: Levels | None = None  # after a jump: what the rest read before it
+
+
+class Jury:
+    """A sensor that was lost stays lost until it agrees with what is known of the air."""
+
+    def __init__(self, sensors: int, window_s: float, baseline: Baseline) -> None:
+        self.may_lose = sensors // 3
+        self._window_s, self._baseline = window_s, baseline
+        self._centre, self._lowest = baseline.clean_air.centre, baseline.clean_air.limits(-1)
+        self._suspects: dict[int, _Suspect] = {}
+        self._deaf_s = [0.0] * sensors
+        self._excess: Levels = {}
+
+    def review(
+        self, time_s: float, health: list[Health], levels: list[float], jumped: list[int]
+    ) -> None:
+        """Amend `health`, which holds what each sensor's own signal says."""
+        lines = self._baseline.lines
+        excess = {}
+        for i, level in enumerate(levels):
+            if health[i] is Health.OK and self._is_cold(i, level):
+                health[i] = Health.COLD
+            elif health[i] in WORKING and i in lines:
+                excess[i] = level - lines[i].level
+        if not lines:
+            return
+        lost = [i for i, each in enumerate(health) if each not in WORKING]
+        if len(lost) <= self.may_lose:  # more at once is the supply or the chip, not a sensor
+            self._accuse(time_s, health, lost, jumped)
+        self._retry(time_s, health, levels, excess)
+        self._excess = {i: e for i, e in excess.items() if health[i] in WORKING}
+        self._find_deaf(health)
+
+    def doubt_loner(self, time_s: float, health: list[Health], levels: Levels) -> None:
+        """At power-on, one sensor far above its clean air with no other near it is miswired."""
+        if not self.may_lose or len(levels) < 2:
+            return
+        *_, second, first = sorted(levels, key=lambda i: levels[i] - self._centre[i])
+        highest = self._baseline.highest
+        lead = levels[first] - self._centre[first] - levels[second] + self._centre[second]
+        if lead > _ALONE and levels[first] > highest[first] and levels[second] < highest[second]:
+            health[first] = Health.FLOATING
+            self._suspects[first] = _Suspect(Health.FLOATING, time_s, 0.0)
+
+    def _is_cold(self, sensor: int, level: float) -> bool:
+        if level > self._centre[sensor] - _COLD_BELOW_CENTRE:
+            return False
+        line = self._baseline.lines.get(sensor)
+        if line and not self._baseline.guessed and level < line.level + line.dipped - _COLD_DROP:
+            return True
+        return level < self._lowest[sensor] - _COLD_BELOW_RANGE
+
+    def _accuse(
+        self, time_s: float, health: list[Health], lost: list[int], jumped: list[int]
+    ) -> None:
+        for i in lost:
+            if health[i] not in (Health.MISSING, Health.STUCK):  # these end beyond doubt
+                known = self._suspects.get(i)
+                excess = known.excess if known else self._excess.get(i, 0.0)
+                self._suspects[i] = _Suspect(health[i], time_s, excess)
+        if len(jumped) <= self.may_lose:
+            others = {i: e for i, e in self._excess.items() if i not in jumped}
+            for i in jumped:
+                suspect = _Suspect(Health.FLOATING, time_s, self._excess.get(i, 0.0), others)
+                self._suspects.setdefault(i, suspect)
+
+    def _retry(
+        self, time_s: float, health: list[Health], levels: list[float], excess: Levels
+    ) -> None:
+        for i in range(len(health)):
+            if health[i] not in WORKING or (i in excess and i not in self._suspects):
+                continue
+            # One with no line yet was lost through the warm-up, and may be in its surge now.
+            suspect = self._suspects.setdefault(i, _Suspect(Health.COLD, time_s, 0.0))
+            sound_s = time_s - suspect.since_s
+            if i in excess and self._acquits(suspect, sound_s, excess[i], excess):
+                del self._suspects[i]
+            elif sound_s >= _RESEED_S and suspect.health is not Health.FLOATING:
+                common = median(self._excess.values()) if self._excess else 0.0
+                self._baseline.seed(i, levels[i] - common)
+                del self._suspects[i]
+            else:
+                health[i] = suspect.health
+
+    @staticmethod
+    def _acquits(suspect: _Suspect, sound_s: float, own: float, excess: Levels) -> bool:
+        if suspect.others is not None and sound_s <= _STIR_S:
+            stirred = [excess[i] - was for i, was in suspect.others.items() if i in excess]
+            if max(stirred, default=0.0) > _STIRRED and own > suspect.excess:
+                return True
+        return sound_s >= _PROVE_S and min(abs(own), abs(own - suspect.excess)) < _AGREES
+
+    def _find_deaf(self, health: list[Health]) -> None:
+        excess = self._excess
+        common = median(excess.values()) if len(excess) > 2 else 0.0
+        for i, own in excess.items():
+            if own > GATE:
+                self._deaf_s[i] = 0.0
+            elif common > _OTHERS_RESPOND and own < _DEAF_SHARE * common:
+                # Not at a guessed baseline, which can hide a sensor's whole response.
+                self._deaf_s[i] += 0.0 if self._baseline.guessed else self._window_s
+            if self._deaf_s[i] >= max(_DEAF_S, 3 * self._window_s):
+                health[i] = Health.UNRESPONSIVE
