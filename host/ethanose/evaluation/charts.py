@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import roc_curve
-
-from ethanose.evaluation.metrics import Confusion, auroc
 
 MAX_POINTS = 2000  # a line's; more than a chart has pixels across
 # After Okabe and Ito, whose colours stay apart for colour-blind readers.
@@ -84,6 +81,11 @@ def scatter(
 
 def roc(title: str, series: Mapping[str, Points]) -> Chart:
     """One curve for each `name: (y, score)` that holds both classes, with its area."""
+    # Imported here, so that a command which only prints a table starts a second sooner.
+    from sklearn.metrics import roc_curve
+
+    from ethanose.evaluation.metrics import auroc
+
     curves = {
         f"{name} ({area:.3f})": roc_curve(y, score)[:2]
         for name, (y, score) in series.items()
@@ -145,8 +147,8 @@ def heat_map(
     return Chart(title, [trace], layout | {"height": _height(rows)}, wide)
 
 
-def confusion_matrix(title: str, counts: Confusion, classes: Sequence[str]) -> Chart:
-    """`classes` names the negative class, then the positive."""
+def confusion_matrix(title: str, counts: Sequence[int], classes: Sequence[str]) -> Chart:
+    """Of a `metrics.Confusion`. `classes` names the negative class, then the positive."""
     return heat_map(title, np.reshape(counts, (2, 2)), classes, classes, "Predicted", "True")
 
 

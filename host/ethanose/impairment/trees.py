@@ -7,8 +7,6 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
-from sklearn import ensemble
-from sklearn.base import is_classifier
 
 LEAF = -1
 
@@ -64,7 +62,9 @@ class Trees(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, fitted: Any) -> Self:
         """Copy a fitted binary classifier or regressor."""
-        n_features, classifies = int(fitted.n_features_in_), is_classifier(fitted)
+        from sklearn import ensemble  # scoring does without it, and starts a second sooner
+
+        n_features, classifies = int(fitted.n_features_in_), hasattr(fitted, "classes_")
         if classifies and len(fitted.classes_) != 2:
             raise ValueError("only a classifier of two classes can be stored")
         if hasattr(fitted, "get_booster"):
@@ -97,7 +97,7 @@ class Trees(msgspec.Struct, frozen=True):
         n_features = int(fitted.n_features_in_)
         zero = np.zeros((1, n_features), dtype=np.float32)
         bias = float(raw_at_zero) - rate * sum(float(tree.predict(zero)[0]) for tree in trees)
-        combine: Literal["sum", "logistic"] = "logistic" if is_classifier(fitted) else "sum"
+        combine: Literal["sum", "logistic"] = "logistic" if hasattr(fitted, "classes_") else "sum"
         return cls(trees, [float(rate)] * len(trees), n_features, combine, float(bias))
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:

@@ -1,0 +1,177 @@
+"""`ethanose driving`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ethanose.cli._base import PATH
+from ethanose.cli._study import (
+    StudyGroup,
+    jobs_option,
+    json_option,
+    model_option,
+    out_option,
+    publish_options,
+    report_option,
+    seed_option,
+    study_argument,
+)
+
+if TYPE_CHECKING:
+    from ethanose.impairment.driving.dataset import Dataset
+    from ethanose.impairment.publish import Publisher
+
+CLASSIFIERS = ("logistic", "forest", "xgboost", "lstm")
+
+
+def _as_names(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all(pair.partition("=")[2] for pair in pairs):
+        raise click.BadParameter("write it like speed='Vehicle speed'")
+    return dict(pair.partition("=")[::2] for pair in pairs)
+
+
+signal_option = click.option(
+    "--signal",
+    "names",
+    metavar="SIGNAL=NAME",
+    multiple=True,
+    callback=_as_names,
+    help="What the files call speed, throttle, brake, steering or another signal.",
+)
+limit_option = click.option(
+    "--limit",
+    type=click.FloatRange(0, 0.6),
+    default=0.0,
+    help="Blood alcohol, in g/dL, above which a drive counts as positive.",
+)
+
+
+@click.group(cls=StudyGroup)
+def command() -> None:
+    """Learn from how people drove and where they looked, in your own study."""
+
+
+@command.command()
+@study_argument
+@out_option
+@click.option("--classifier", type=click.Choice(CLASSIFIERS), default=CLASSIFIERS[0])
+@click.option(
+    "--fusion",
+    type=click.Choice(["data", "interpretation"]),
+    default="data",
+    help="One model of vehicle and gaze together, or the more confident of two.",
+)
+@limit_option
+@signal_option
+@seed_option
+def train(
+    folder: Path,
+    out: Path,
+    classifier: str,
+    fusion: str,
+    limit: float,
+    names: dict[str, str],
+    seed: int,
+) -> None:
+    """Train on every drive of a STUDY."""
+    from ethanose.impairment.driving import fitting
+    from ethanose.impairment.tasks import above
+
+    dataset = _read(folder, names)
+    model = fitting.train(dataset, above(limit), classifier, fusion == "data", seed)
+    model.save(out)
+    click.echo(
+        f"Wrote {out}, for these roads: {', '.join(model.roads)}. "
+        "`ethanose driving evaluate` tells how far to trust it."
+    )
+
+
+@command.command()
+@study_argument
+@click.option(
+    "--classifier",
+    "classifiers",
+    type=click.Choice(CLASSIFIERS),
+    multiple=True,
+    default=CLASSIFIERS,
+)
+@click.option("--road", "roads", multiple=True, help="Only this road; `all` is the whole drive.")
+@limit_option
+@signal_option
+@report_option
+@json_option
+@seed_option
+@jobs_option
+def evaluate(
+    folder: Path,
+    classifiers: tuple[str, ...],
+    roads: tuple[str, ...],
+    limit: float,
+    names: dict[str, str],
+    report: Path | None,
+    json: bool,
+    seed: int,
+    jobs: int,
+) -> None:
+    """Test the indicators of a STUDY, and judge each model one person out."""
+    from ethanose.impairment.driving import fitting, summary
+    from ethanose.impairment.tasks import above
+
+    dataset, wanted = _read(folder, names), [road.lower() for road in roads]
+    results = fitting.evaluate(
+        dataset, above(limit), [*dict.fromkeys(classifiers)], wanted, seed, jobs
+    )
+    summary.show(dataset, results, report, json)
+
+
+@command.command()
+@click.argument("drive", type=PATH)
+@model_option
+@click.option("--gaze", type=PATH, help="The gaze file, on the clock of the vehicle log.")
+@click.option(
+    "--road", type=str.lower, metavar="TEXT", help="The road that the whole drive was on."
+)
+@signal_option
+@json_option
+@publish_options
+def score(
+    drive: Path,
+    model: Path,
+    gaze: Path | None,
+    road: str | None,
+    names: dict[str, str],
+    json: bool,
+    publisher: "Publisher | None",
+) -> None:
+    """Score a DRIVE: a folder, a vehicle log, or a file named gaze*."""
+    import msgspec
+
+    from ethanose.impairment.driving.model import DrivingModel
+    from ethanose.impairment.driving.score import score_drive
+    from ethanose.impairment.stored import model_id
+
+    scored = score_drive(DrivingModel.load(model), drive, gaze, road, names)
+    if json:
+        click.echo(msgspec.json.encode(scored))
+    else:
+        scored.print()
+    if publisher:
+        sent = publisher.publish(
+            "driving",
+            scored.risk,
+            model_id=model_id(model),
+            simulated=scored.simulated,
+            measured_s=scored.ended_s,
+        )
+        click.echo(sent, err=True)
+
+
+def _read(folder: Path, names: dict[str, str]) -> "Dataset":
+    from ethanose.impairment.driving.dataset import read_dataset
+    from ethanose.impairment.study import read_study
+
+    dataset = read_dataset(read_study(folder), names)
+    if dataset.left_out:
+        click.echo(f"Left out: {', '.join(dataset.left_out)}.", err=True)
+    return dataset

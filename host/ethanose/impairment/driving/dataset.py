@@ -1,0 +1,77 @@
+"""The drives of a study, measured on each type of road."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.cases import Cases
+from ethanose.impairment.driving.drive import ALL_ROADS, Drive
+from ethanose.impairment.driving.reader import Reader, drive_files
+from ethanose.impairment.driving.stretch import BOTH, CAMERA, VEHICLE, Stretch
+from ethanose.impairment.study import Phase, Study
+from ethanose.progress import track
+
+
+@dataclass(frozen=True)
+class RoadData:
+    """A stretch for each drive that used this road."""
+
+    study: Study
+    phases: list[Phase]
+    stretches: list[Stretch]
+
+    @cached_property
+    def cases(self) -> Cases:
+        return self.study.cases(self.phases)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every drive here has each of `sources`, so that sources are compared on the same drives."""
+
+    study: Study
+    roads: dict[str, RoadData]  # whole drives come last, under ALL_ROADS
+    sources: tuple[str, ...]
+    left_out: list[str]
+
+
+def stretches_of(drive: Drive, road: str | None) -> dict[str, Stretch]:
+    """The whole drive and each road in it. `road` stands in where the log names none."""
+    found = {name: Stretch.of(drive.on(name)) for name in (*drive.roads, ALL_ROADS)}
+    if road and not drive.roads:
+        found[road.lower()] = found[ALL_ROADS]
+    return {name: stretch for name, stretch in found.items() if stretch}
+
+
+def read_dataset(study: Study, names: Mapping[str, str]) -> Dataset:
+    """A source counts if half of the drives have it. `names` is as for `Reader`."""
+    reader, drives, left_out = Reader(names, study.timezone), {}, []
+    for phase in track(study.phases, "Reading drives"):
+        files = drive_files(study.folder_of("driving", phase))
+        if any(files) and (found := stretches_of(reader.drive(*files), phase.road)):
+            drives[phase] = found
+        else:
+            why = "under 30 s of driving" if any(files) else "no recording"
+            left_out.append(f"{phase.person}/{phase.name} ({why})")
+    counts = Counter(source for found in drives.values() for source in found[ALL_ROADS].sources)
+    sources = tuple(name for name in (VEHICLE, CAMERA) if 2 * counts[name] >= len(drives) > 0)
+    if not sources:
+        raise EthanoseError(
+            f"{study.folder / 'driving'}: holds no usable drive; put each one's vehicle.csv and "
+            "gaze.csv in driving/PERSON/PHASE/"
+        )
+    roads: dict[str, RoadData] = {}
+    for phase, found in drives.items():
+        if lacking := set(sources) - found[ALL_ROADS].sources:
+            left_out.append(f"{phase.person}/{phase.name} (no {lacking.pop()} data)")
+        for road, stretch in found.items():
+            if stretch.sources >= set(sources):
+                data = roads.setdefault(road, RoadData(study, [], []))
+                data.phases.append(phase)
+                data.stretches.append(stretch)
+    if ALL_ROADS not in roads:
+        raise EthanoseError(f"{study.folder / 'driving'}: no drive has both a vehicle log and gaze")
+    roads[ALL_ROADS] = roads.pop(ALL_ROADS)
+    return Dataset(study, roads, (*sources, BOTH) if len(sources) > 1 else sources, left_out)

@@ -1,0 +1,128 @@
+"""Fits classifiers on every road and source: one person out, or on everyone for a model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.assessment import Assessment, assess, why_not
+from ethanose.impairment.driving.classifiers import NAMES, Classifier, fit, more_confident
+from ethanose.impairment.driving.dataset import Dataset, RoadData
+from ethanose.impairment.driving.drive import ALL_ROADS
+from ethanose.impairment.driving.model import DrivingModel
+from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
+from ethanose.impairment.tasks import Task
+from ethanose.progress import progress, track
+
+AVERAGED = "roads averaged"
+
+
+@dataclass(frozen=True)
+class Result:
+    road: str
+    classifier: str
+    source: str
+    assessment: Assessment
+
+
+def usable_roads(dataset: Dataset, task: Task, wanted: Collection[str] = ()) -> list[str]:
+    """The wanted roads, or else each one that has enough people on both sides of the limit."""
+    for road in wanted or [ALL_ROADS]:
+        if road not in dataset.roads:
+            known = ", ".join(dataset.roads)
+            raise EthanoseError(
+                f"{dataset.study.folder}: has no road '{road}'; choose from {known}"
+            )
+        if reason := why_not(task, dataset.roads[road].cases):
+            raise EthanoseError(f"{dataset.study.folder}: {reason}")
+    return [
+        road
+        for road, data in dataset.roads.items()
+        if (road in wanted if wanted else not why_not(task, data.cases))
+    ]
+
+
+def train(
+    dataset: Dataset, task: Task, kind: str, fuse_data: bool = True, seed: int = 0
+) -> DrivingModel:
+    """Without `fuse_data`, two sources are fused by their interpretations."""
+    sources = [source for source in dataset.sources if fuse_data or source != BOTH]
+    plan = [(road, source) for road in usable_roads(dataset, task) for source in sources]
+    roads: dict[str, dict[str, Classifier]] = {}
+    for road, source in track(plan, "Training"):
+        data = dataset.roads[road]
+        fitted = fit(kind, source, data.stretches, task.target(data.cases), data.cases.person, seed)
+        roads.setdefault(road, {})[source] = fitted
+    return DrivingModel(task, dataset.study.simulated, roads)
+
+
+def evaluate(
+    dataset: Dataset,
+    task: Task,
+    classifiers: Sequence[str] = tuple(NAMES),
+    roads: Collection[str] = (),
+    seed: int = 0,
+    jobs: int = 1,
+) -> list[Result]:
+    """With several types of road, the results end with their mean, which is what `score` gives."""
+    plan = [(road, kind) for road in usable_roads(dataset, task, roads) for kind in classifiers]
+    results = []
+    with progress("Models", len(plan) * len(dataset.sources)) as advance:
+        for road, kind in plan:
+            data, scores = dataset.roads[road], {}
+            target, people = task.target(data.cases), data.cases.person
+            for source in dataset.sources:
+                fold = partial(_fold, kind, source, data.stretches, target, people, seed)
+                scores[source] = assess(
+                    f"{road}, {NAMES[kind]}", task, data.cases, fold, jobs
+                ).scores
+                advance()
+            if BOTH in scores:
+                scores[INTERPRETATIONS] = more_confident(scores[VEHICLE], scores[CAMERA])
+            results += [
+                _result(road, kind, source, task, data, scores[source]) for source in scores
+            ]
+    return results + _averaged(dataset, task, results)
+
+
+def _fold(
+    kind: str,
+    source: str,
+    stretches: list[Stretch],
+    target: np.ndarray,
+    people: np.ndarray,
+    seed: int,
+    train: np.ndarray,
+    test: np.ndarray,
+) -> np.ndarray:
+    fitted = fit(
+        kind, source, [stretches[row] for row in train], target[train], people[train], seed
+    )
+    return fitted.risks([stretches[row] for row in test])
+
+
+def _result(
+    road: str, kind: str, source: str, task: Task, data: RoadData, scores: np.ndarray
+) -> Result:
+    name = f"{road}: {NAMES[kind]}, {source}"
+    return Result(road, kind, source, Assessment.of(name, task, data.cases, scores))
+
+
+def _averaged(dataset: Dataset, task: Task, results: list[Result]) -> list[Result]:
+    by_road = [one for one in results if one.road != ALL_ROADS]
+    if len({one.road for one in by_road}) < 2:
+        return []
+    covered = {phase for one in by_road for phase in dataset.roads[one.road].phases}
+    phases = [phase for phase in dataset.study.phases if phase in covered]
+    data, averaged = RoadData(dataset.study, phases, []), []
+    for kind, source in dict.fromkeys((one.classifier, one.source) for one in by_road):
+        risks = [
+            dict(zip(dataset.roads[one.road].phases, one.assessment.scores, strict=True))
+            for one in by_road
+            if (one.classifier, one.source) == (kind, source)
+        ]
+        means = [np.mean([road[phase] for road in risks if phase in road]) for phase in phases]
+        averaged.append(_result(AVERAGED, kind, source, task, data, np.array(means)))
+    return averaged

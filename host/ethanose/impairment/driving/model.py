@@ -1,0 +1,62 @@
+"""A trained driving model: one classifier for each road and source."""
+
+from pathlib import Path
+
+import msgspec
+
+from ethanose.impairment.driving.classifiers import Classifier, more_confident
+from ethanose.impairment.driving.drive import ALL_ROADS
+from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
+from ethanose.impairment.stored import load_model, save_model
+from ethanose.impairment.tasks import Task
+from ethanose.recordings.table import listed
+
+
+class RoadScore(msgspec.Struct, frozen=True):
+    """`source` says what the risk rests on. Where the risk is None, `reason` says why."""
+
+    road: str
+    minutes: float
+    risk: float | None = None
+    source: str | None = None
+    reason: str | None = None
+
+
+class DrivingModel(msgspec.Struct, frozen=True):
+    """The single sources are kept beside their fusion, for a drive that lacks one of them."""
+
+    task: Task
+    simulated: bool
+    roads: dict[str, dict[str, Classifier]]
+
+    @staticmethod
+    def load(path: Path) -> "DrivingModel":
+        return load_model(path, "driving", DrivingModel)[0]
+
+    def save(self, path: Path) -> None:
+        save_model(path, "driving", self, {})
+
+    @property
+    def named_roads(self) -> list[str]:
+        return [road for road in self.roads if road != ALL_ROADS]
+
+    def score(self, road: str, stretch: Stretch) -> RoadScore:
+        """From both sources if the stretch has enough of each, else from the one that it has."""
+        if road not in self.roads:
+            return RoadScore(road, stretch.minutes, reason="the model never saw this road")
+        lacking = {source: fitted.lacks(stretch) for source, fitted in self.roads[road].items()}
+        risks = {
+            source: fitted.risks([stretch])
+            for source, fitted in self.roads[road].items()
+            if not lacking[source]
+        }
+        if VEHICLE in risks and CAMERA in risks:
+            if BOTH not in risks:
+                risks[INTERPRETATIONS] = more_confident(risks[VEHICLE], risks[CAMERA])
+        else:
+            risks.pop(BOTH, None)
+        if not risks:
+            nearest = next((s for s in lacking if s in stretch.sources), next(iter(lacking)))
+            return RoadScore(road, stretch.minutes, reason=f"it lacks {listed(lacking[nearest])}")
+        source, risk = risks.popitem()
+        return RoadScore(road, stretch.minutes, float(risk[0]), source)

@@ -1,0 +1,256 @@
+"""Reads a drive from Torque, Car Scanner or plain tables, and its gaze."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.driving.columns import (
+    EVENTS,
+    GAZE_SIGNALS,
+    VEHICLE_SIGNALS,
+    Signal,
+    heading_key,
+)
+from ethanose.impairment.driving.drive import (
+    ALL_ROADS,
+    Drive,
+    GazeLog,
+    Series,
+    VehicleLog,
+    bridged_s,
+)
+from ethanose.recordings.clock import read_clock, spread
+from ethanose.recordings.hints import Hints
+from ethanose.recordings.numbers import is_missing
+from ethanose.recordings.table import Table, listed, read_table
+from ethanose.recordings.times import DAY_S, UNIX_FROM_S
+
+MAX_HOURS = 24
+MAX_ROADS = 12
+_TABLES = (".csv", ".tsv", ".gz", ".xlsx")
+_SHUFFLE_S = 2.0  # rows may arrive this much out of order; more is a clock that restarted
+_GLITCH_SHARE = 0.05  # more impossible values than this are a wrong unit
+_UNIX_OR_ZONED = re.compile(r"(?i)\d+([.,]\d+)?|.*:\d\d[\d.,]* ?(z|utc|gmt|[+-]\d\d).*")
+
+
+@dataclass(frozen=True)
+class _Column:
+    """One signal's rows."""
+
+    table: Table
+    name: str
+    heading: str
+    time_s: np.ndarray
+    lenient: bool  # the apps write such things as ∞ where they have no reading
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`names` gives the file's own name for a signal. Local times are in `zone`, or this PC's."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    zone: str | None = None
+
+    def __post_init__(self) -> None:
+        stems = [signal.stem for signal in (*VEHICLE_SIGNALS, *GAZE_SIGNALS)]
+        for stem in self.names.keys() - stems:
+            raise EthanoseError(f"there is no signal '{stem}'; name one of {', '.join(stems)}")
+
+    def drive(self, vehicle_path: Path | None, gaze_path: Path | None) -> Drive:
+        """From either file or both."""
+        vehicle = self.vehicle(vehicle_path) if vehicle_path else None
+        gaze = self.gaze(gaze_path) if gaze_path else None
+        clocks = [time_s for time_s, _ in vehicle.signals.values()] if vehicle else []
+        start_s, end_s = _span(clocks) if clocks else (-np.inf, np.inf)
+        if gaze:
+            shared_s = min(end_s, gaze.time_s[-1]) - max(start_s, gaze.time_s[0])
+            if 2 * shared_s < min(end_s - start_s, np.ptp(gaze.time_s)):
+                raise EthanoseError(
+                    f"{gaze_path}: its times barely overlap those of {vehicle_path}; "
+                    "put both on one clock"
+                )
+            clocks.append(gaze.time_s)
+        if np.ptp(_span(clocks)) > MAX_HOURS * 3600:
+            raise EthanoseError(
+                f"{vehicle_path or gaze_path}: spans over {MAX_HOURS} hours; keep one drive a "
+                "file, and name the time's unit, as in time_ms"
+            )
+        try:
+            return Drive.of(vehicle, gaze)
+        except EthanoseError as error:
+            raise EthanoseError(f"{gaze_path}: {error}") from error
+
+    def vehicle(self, path: Path) -> VehicleLog:
+        table = _without_repeated_headers(read_table(path))
+        time_s = self._clock(table)
+        is_car_scanner = table.find("pid") and table.find("value")
+        columns = (_long_columns if is_car_scanner else _wide_columns)(table, time_s)
+        found = {signal.name: self._series(signal, columns) for signal in VEHICLE_SIGNALS}
+        signals = {name: series for name, series in found.items() if series}
+        if not signals.keys() - {"speed_limit_kmh", "headway_m"}:
+            offered = listed([*dict.fromkeys(column.heading for column in columns.values())])
+            raise EthanoseError(
+                f"{path}: has no speed, pedal, steering or lane readings among {offered}; "
+                "name a column like speed_kmh, or give its name with --signal speed=NAME"
+            )
+        for name, (at_s, _) in signals.items():
+            if (step_s := np.median(np.diff(at_s))) > bridged_s(name):
+                logging.getLogger(__name__).warning(
+                    f"{path}: {name} comes every {step_s:.1f} s, and counts only where it comes "
+                    f"every {bridged_s(name):g} s or more often"
+                )
+        return VehicleLog(signals, _roads(table, time_s), _events(table, time_s))
+
+    def gaze(self, path: Path) -> GazeLog:
+        table = _without_repeated_headers(read_table(path))
+        columns = _wide_columns(table, self._clock(table))
+        x, y = (self._series(signal, columns) for signal in GAZE_SIGNALS)
+        if x and y:
+            time_s, in_x, in_y = np.intersect1d(x[0], y[0], assume_unique=True, return_indices=True)
+            if len(time_s) > 2:
+                return GazeLog(time_s, x[1][in_x], y[1][in_y])
+        raise EthanoseError(
+            f"{path}: has no gaze angles among {listed(table.columns)}; "
+            "name the columns x_deg and y_deg"
+        )
+
+    def _clock(self, table: Table) -> np.ndarray:
+        """Unix seconds where the file has dates."""
+        torque = table.find("device_time")  # its GPS Time is coarser, and absent without a fix
+        try:
+            clock = read_clock(table, Hints(time=torque))
+        except EthanoseError as error:  # its cure, `ethanose import`, is for cabin recordings
+            cure = "name the time's unit, as in time_ms, or write dates as 2026-03-14"
+            raise EthanoseError(f"{str(error).rpartition(';')[0]}; {cure}") from error
+        if clock is None or not (timed := np.flatnonzero(~np.isnan(clock.seconds))).size:
+            raise EthanoseError(f"{table.path}: tells no time; add a column time_s")
+        row = int(timed[0])
+        written = (table.cells[name][row] or "" for name in ([torque] if torque else clock.columns))
+        if clock.seconds[row] < UNIX_FROM_S or any(map(_UNIX_OR_ZONED.fullmatch, written)):
+            return clock.seconds
+        wall = datetime.fromtimestamp(clock.seconds[row], UTC)
+        local = wall.replace(tzinfo=ZoneInfo(self.zone) if self.zone else None)
+        return clock.seconds + round(local.timestamp() - wall.timestamp())
+
+    def _series(self, signal: Signal, columns: Mapping[str, _Column]) -> Series | None:
+        """From the best-named column that holds readings."""
+        for heading, factor in signal.spellings(self.names.get(signal.stem)):
+            if not (column := columns.get(heading)):
+                continue
+            values = column.table.numbers(column.name, column.lenient)
+            rows = np.flatnonzero(~np.isnan(values + column.time_s))
+            if len(rows) < 2:
+                continue
+            if factor is None:
+                raise EthanoseError(
+                    f"{column.table.path}: '{column.heading}' has no known unit; "
+                    f"name it like {signal.name}"
+                )
+            values = values * factor
+            possible = (signal.low <= values[rows]) & (values[rows] <= signal.high)
+            if possible.mean() < 1 - _GLITCH_SHARE:
+                raise column.table.error(
+                    rows[possible.argmin()],
+                    f"'{column.heading}' is often outside {signal.low:g} to {signal.high:g} "
+                    f"as {signal.name}; check its unit",
+                )
+            rows = _in_order(column.table, column.time_s, rows[possible])
+            return spread(column.time_s[rows]), values[rows]
+        return None
+
+
+def drive_files(folder: Path) -> tuple[Path | None, Path | None]:
+    """A drive's vehicle log and gaze: `gaze*`, and `vehicle*` or else the one other file."""
+    files = [path for path in sorted(folder.glob("[!.~]*")) if path.is_file()]
+    gaze = [path for path in files if path.name.lower().startswith("gaze")]
+    named = [path for path in files if path.name.lower().startswith("vehicle")]
+    vehicle = named or [p for p in files if p not in gaze and p.suffix.lower() in _TABLES]
+    for paths in (vehicle, gaze):
+        if len(paths) > 1:
+            raise EthanoseError(
+                f"{folder}: holds {listed([path.name for path in paths])}; keep one file named "
+                "vehicle.csv and one named gaze.csv"
+            )
+    return next(iter(vehicle), None), next(iter(gaze), None)
+
+
+def _without_repeated_headers(table: Table) -> Table:
+    """Torque writes its header again each time that logging resumes."""
+    if not table.headings:
+        return table
+    first = table.columns[0]
+    repeats = (table.cells[first] == table.headings[first]).fill_null(False).to_numpy()
+    for row in np.flatnonzero(repeats).tolist():
+        headings = [heading_key(cell or "") for cell in table.cells.row(row)]
+        if headings != [heading_key(heading) for heading in table.headings.values()]:
+            raise table.error(row, "logging resumes with other columns; split the file there")
+    return table[~repeats] if repeats.any() else table
+
+
+def _wide_columns(table: Table, time_s: np.ndarray) -> dict[str, _Column]:
+    columns = {}
+    for name, heading in reversed(table.headings.items()):
+        column = _Column(table, name, heading, time_s, lenient=bool(table.find("device_time")))
+        columns[heading_key(heading)] = columns[heading_key(heading + table.unit(name))] = column
+    return columns
+
+
+def _long_columns(table: Table, time_s: np.ndarray) -> dict[str, _Column]:
+    """Car Scanner writes one value a row, timed in seconds since midnight."""
+    time_s = np.where(time_s < time_s[~np.isnan(time_s)][0] - DAY_S / 2, time_s + DAY_S, time_s)
+    named = table.cells.select(table.require("pid"), table.require("units")).fill_null("")
+    signals = named.with_row_index().group_by(named.columns, maintain_order=True).agg("index")
+    columns = {}
+    for pid, unit, listed_rows in signals.iter_rows():
+        rows = np.array(listed_rows)
+        column = _Column(table[rows], table.require("value"), pid, time_s[rows], lenient=True)
+        columns[heading_key(pid)] = columns[heading_key(pid + unit)] = column
+    return columns
+
+
+def _in_order(table: Table, time_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if (np.diff(time_s[rows]) <= 0).all():  # newest first
+        rows = rows[::-1]
+    for step in np.flatnonzero(np.diff(time_s[rows]) < -_SHUFFLE_S)[:1]:
+        raise table.error(rows[step + 1], "the time goes back; keep one drive a file, in order")
+    return rows[np.argsort(time_s[rows], kind="stable")]
+
+
+def _marks(table: Table, column: str, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows, in order of time, at which a text column takes a new value; and those values."""
+    if not (name := table.find(column)):
+        return np.array([], dtype=int), np.array([], dtype=str)
+    rows = np.argsort(time_s, kind="stable")[: np.count_nonzero(~np.isnan(time_s))]
+    words = table.cells[name].gather(rows).str.to_lowercase().str.normalize("NFC")
+    new = (words.ne_missing(words.shift()) & ~is_missing(words)).arg_true()
+    return rows[new.to_numpy()], np.array(words.gather(new).to_list(), dtype=str)
+
+
+def _roads(table: Table, time_s: np.ndarray) -> Series | None:
+    rows, names = _marks(table, "road", time_s)
+    if len(set(names)) > MAX_ROADS or ALL_ROADS in names:
+        raise EthanoseError(
+            f"{table.path}: the road column should name up to {MAX_ROADS} types of road, such as "
+            f"city, and none '{ALL_ROADS}'; mend it or rename the column"
+        )
+    return (time_s[rows], names) if len(rows) else None
+
+
+def _events(table: Table, time_s: np.ndarray) -> dict[str, np.ndarray]:
+    rows, kinds = _marks(table, "event", time_s)
+    for at in np.flatnonzero(~np.isin(kinds, EVENTS))[:1]:
+        raise table.error(
+            rows[at], f"the event is not one of {', '.join(EVENTS)}; mend or empty it"
+        )
+    return {kind: time_s[rows[kinds == kind]] for kind in EVENTS}
+
+
+def _span(clocks: list[np.ndarray]) -> tuple[float, float]:
+    return min(time_s[0] for time_s in clocks), max(time_s[-1] for time_s in clocks)
