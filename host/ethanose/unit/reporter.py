@@ -1,6 +1,8 @@
 """Turning a detector's windows into messages."""
 
 import itertools
+import math
+import time
 import uuid
 from collections.abc import Mapping
 from datetime import date
@@ -24,13 +26,15 @@ from ethanose.messaging.payloads import (
 from ethanose.unit.clock import Clock
 from ethanose.unit.settings import Settings, suggest
 
+_LATE_S = 2.0  # the service asks for news about once a second
+
 
 class Reporter:
     """What the unit has to say. The service sets the public attributes."""
 
     def __init__(self, settings: Settings, model: Model, clock: Clock, simulated: bool) -> None:
         self.boot_id = uuid.uuid4().hex[:12]
-        self.model = model
+        self.use(model)
         self.time_s = 0.0
         self.synced = False
         self.testing = False
@@ -42,25 +46,36 @@ class Reporter:
         self._exposures = itertools.count(1)
         self._raised: AlertMessage | None = None  # of the exposure that is open
         self._peak = 0.0
+        self._told: object = None
+        self._told_at = -math.inf
         unread = (None,) * len(self._sensors)
         health = (Health.OK,) * len(self._sensors)
-        self._window = Window(0.0, State.WARMING_UP, None, unread, unread, unread, health)
+        self.window = Window(0.0, State.WARMING_UP, None, unread, unread, unread, health)
+
+    def use(self, model: Model) -> None:
+        self._model = model
+        self._info = ModelInfo(model.id, model.simulated, model.calibrated)
 
     def take(self, window: Window) -> AlertMessage | None:
         """Make `window` the latest, and return its alert if it has one."""
         self._peak = max(self._peak, _strength(window) or 0)
         message = self._alert(window.alert) if window.alert else None
-        self._window = window
+        self.window = window
         return message
 
-    def news(self) -> object:
-        """Differs whenever the state should be sent without waiting for the next heartbeat."""
-        window = self._window
-        unit = self.faults, self.model.id, self.synced, self.testing, self.last_swab
-        return window.state, window.fault, window.health, self._raised, unit
+    def has_news(self) -> bool:
+        """Whether the state has changed, or a heartbeat is due, since this last said so."""
+        window, now = self.window, time.monotonic()
+        unit = self.faults, self._info, self.synced, self.testing, self.last_swab
+        news = window.state, window.fault, window.health, self._raised, unit
+        due = now - self._told_at >= self._settings.telemetry.heartbeat_s - _LATE_S
+        if news == self._told and not due:
+            return False
+        self._told, self._told_at = news, now
+        return True
 
     def state(self) -> UnitState:
-        window, raised, model = self._window, self._raised, self.model
+        window, raised, model = self.window, self._raised, self._model
         telemetry = self._settings.telemetry
         fault = self.faults.get("source", window.fault) if window.state is State.FAULT else None
         return UnitState(
@@ -74,7 +89,7 @@ class Reporter:
                 replace(sensor, health=health)
                 for sensor, health in zip(self._sensors, window.health, strict=True)
             ),
-            model=ModelInfo(model.id, model.simulated, model.calibrated),
+            model=self._info,
             score=_round(window.score, 3),
             strength=_round(_strength(window), 2),
             fault=fault,
@@ -87,12 +102,12 @@ class Reporter:
         )
 
     def telemetry(self, latest: Reading) -> Telemetry:
-        window = self._window
+        window = self.window
         return Telemetry(
             **self._envelope(window.time_s),
             state=window.state,
             score=_round(window.score, 3),
-            sensors=tuple(self.model.sensors),
+            sensors=self._model.sensors,
             readings=tuple(_round(each, 1) for each in window.readings),
             baselines=tuple(_round(each, 1) for each in window.baselines),
             strengths=tuple(_round(each, 2) for each in window.strengths),
@@ -108,12 +123,12 @@ class Reporter:
             return None
         return replace(
             raised,
-            **self._envelope(self._window.time_s),
+            **self._envelope(self.window.time_s),
             id=f"{raised.exposure_id}-{AlertKind.CLEARED}",
             kind=AlertKind.CLEARED,
-            strength=_round(_strength(self._window), 2),
+            strength=_round(_strength(self.window), 2),
             peak=_round(self._peak, 2),
-            duration_s=max(self._window.time_s - raised.time_s, 0),
+            duration_s=max(self.window.time_s - raised.time_s, 0),
             reason="interrupted",
         )
 
@@ -131,7 +146,7 @@ class Reporter:
             peak=_round(alert.peak, 2),
             duration_s=alert.duration_s,
             strongest=tuple(places[name] for name in alert.strongest),
-            model_id=self.model.id,
+            model_id=self._info.id,
             reason=alert.reason,
             test=raised.test if raised else self.testing,
             simulated=self._simulated,

@@ -1,6 +1,7 @@
 """The unit's one file of settings. ethanose.toml, beside this module, explains each of them."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
@@ -13,7 +14,7 @@ from msgspec import Meta, Struct, field
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.topics import check_name
-from ethanose.unit.identity import default_unit_id
+from ethanose.unit.identity import PI_SERIAL, default_unit_id
 
 SYSTEM_FILE = Path("/etc/ethanose/ethanose.toml")
 EXAMPLE_FILE = Path(__file__).with_name("ethanose.toml")
@@ -24,7 +25,7 @@ Gpio = Annotated[int, Meta(ge=0, le=27)]
 class Telemetry(Struct, frozen=True, forbid_unknown_fields=True):
     windows: bool = True
     windows_every_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
-    heartbeat_s: Annotated[float, Meta(ge=1, le=3600)] = 60.0
+    heartbeat_s: Annotated[float, Meta(ge=5, le=3600)] = 60.0
     home_assistant: bool = True
 
 
@@ -33,6 +34,12 @@ class Buzzer(Struct, frozen=True, forbid_unknown_fields=True):
     buzzer_gpio: Gpio = 17
     led_gpio: Gpio = 27
     button_gpio: Gpio = 22
+
+    @property
+    def in_use(self) -> bool:
+        if self.fitted is None:
+            return PI_SERIAL.exists() or "GPIOZERO_PIN_FACTORY" in os.environ
+        return self.fitted
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -99,11 +106,15 @@ def _read(path: Path) -> dict[str, Any]:
         raise EthanoseError(f"{path}: not valid TOML: {error}") from None
     for problem in _unknown_keys(table, "", Settings):
         raise EthanoseError(f"{path}: {problem}")
+    # Names that look like numbers get typed without their quotes.
+    for part, key in (table, "unit_id"), (table.get("broker", {}), "mqtt_version"):
+        if type(part.get(key)) is int:
+            part[key] = str(part[key])
     return table
 
 
 def _unknown_keys(table: Mapping[str, Any], name: str, kind: type[Struct]) -> Iterator[str]:
-    homes = {key: "above the first [table]" for key in Settings.__struct_fields__}
+    homes = dict.fromkeys(Settings.__struct_fields__, "above the first [table]")
     homes |= {
         key: f"under [{at}]" for at, each in _TABLES.items() for key in each.__struct_fields__
     }
@@ -112,6 +123,9 @@ def _unknown_keys(table: Mapping[str, Any], name: str, kind: type[Struct]) -> It
             cure = f"it belongs {homes[key]}" if key in homes else None
             cure = cure or suggest(key, kind.__struct_fields__)
             yield f"unknown setting {key!r}{f' under [{name}]' if name else ''}; {cure}"
+        elif key == "places" and isinstance(value, dict):  # last in the file, so strays land here
+            for stray in value.keys() & homes.keys():
+                yield f"{stray!r} is not a sensor; it belongs {homes[stray]}"
         elif key in _TABLES:
             if not isinstance(value, dict):
                 yield f"{key} is a table: write [{key}] on a line, with its settings under it"

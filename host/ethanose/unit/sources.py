@@ -15,12 +15,13 @@ from ethanose.devices.climate import Climate
 from ethanose.devices.mcp3008 import Mcp3008
 from ethanose.devices.mockchip import MockMcp3008
 from ethanose.devices.power import undervoltage
-from ethanose.devices.source import TOP_COUNT, Reading, Source
+from ethanose.devices.source import TOP_COUNT, Reading, Source, channels_of
 from ethanose.errors import EthanoseError
 from ethanose.unit.clock import Clock
 
 log = logging.getLogger(__name__)
 
+_SETTLED_S = 240.0, 300.0  # in the simulated cabin: after the surge and before the drink
 _SAG_SHOWN_S = 600.0  # the kernel shows a sag for two seconds, too briefly for anyone to see
 
 
@@ -139,16 +140,17 @@ def open_source(name: str, model: Model) -> Feed:
 
 
 def _simulated_cabin(model: Model) -> Iterator[Samples]:
+    """A drink is opened in a car whose sensors have the clean air that the model expects."""
     from ethanose.simulation import stream
 
-    if not set(model.sensors) <= set(SENSORS):
-        raise EthanoseError(
-            f"the simulated cabin has the sensors ch0 to ch6, and the model wants "
-            f"{', '.join(model.sensors)}; play one of its recordings with --source mock:FILE"
-        )
-    columns = [SENSORS.index(sensor) for sensor in model.sensors]
-    blocks = stream("open-drink", front_end=model.front_end)
-    return (Samples(**vars(block) | {"values": block.values[:, columns]}) for block in blocks)
+    columns = [channel % len(SENSORS) for channel in channels_of(model.sensors)]
+    shift = None
+    for block in stream("open-drink", warm=model.warm_up_s == 0):
+        levels = FrontEnd().log_conductance(block.values[:, columns], "counts")
+        if shift is None:
+            settled = (block.time_s > _SETTLED_S[0]) & (block.time_s < _SETTLED_S[1])
+            shift = model.conditioning.clean_air.centre - levels[settled].mean(axis=0)
+        yield Samples(block.time_s, model.front_end.reading(levels + shift, "counts"))
 
 
 def _as_counts(recording: Recording, model: Model) -> Samples:
@@ -157,8 +159,7 @@ def _as_counts(recording: Recording, model: Model) -> Samples:
             f"{recording.name}: has the sensors {', '.join(recording.sensors)}, "
             f"and the model wants {', '.join(model.sensors)}"
         )
-    front_end: FrontEnd = model.front_end
-    counts = front_end.convert(recording.samples.values, recording.unit, "counts")
+    counts = model.front_end.convert(recording.samples.values, recording.unit, "counts")
     if recording.unit != "counts":
         log.warning("%s: rounded to 10-bit counts, so `replay` may differ", recording.name)
     elif np.any((counts < 0) | (counts > TOP_COUNT)):
