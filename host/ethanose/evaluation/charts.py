@@ -63,8 +63,9 @@ def lines(
             {**shade, "x0": float(start), "x1": float(end), "showlegend": index == 0}
             for index, (start, end) in enumerate(stretches)
         ]
-    legend = len(series) > 1 or bool(spans)
-    return Chart(title, traces, _layout(x_label, y_label, legend, shapes), wide)
+    legend = [*series, *(spans or {})]
+    layout = _layout(x_label, y_label, legend if len(legend) > 1 else (), shapes, wide)
+    return Chart(title, traces, layout, wide)
 
 
 def scatter(
@@ -76,7 +77,7 @@ def scatter(
         | {"marker": {"color": _colour(number, 0.65)}}
         for number, (name, (x, y)) in enumerate(series.items())
     ]
-    return Chart(title, traces, _layout(x_label, y_label, len(series) > 1))
+    return Chart(title, traces, _layout(x_label, y_label, [*series] if len(series) > 1 else ()))
 
 
 def roc(title: str, series: Mapping[str, Points]) -> Chart:
@@ -92,7 +93,7 @@ def roc(title: str, series: Mapping[str, Points]) -> Chart:
         if not np.isnan(area := auroc(y, score))
     }
     chance = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": _GUIDE}
-    layout = _layout("False-positive rate", "True-positive rate", True, [chance])
+    layout = _layout("False-positive rate", "True-positive rate", [*curves], [chance])
     layout["xaxis"]["range"] = layout["yaxis"]["range"] = [-0.01, 1.02]
     return Chart(title, lines(title, curves).traces, layout)
 
@@ -112,7 +113,7 @@ def bars(
     if bounds is not None:
         low, high = np.abs(np.asarray(bounds, dtype=float) - np.asarray(values, dtype=float))
         trace["error_x"] = {"array": _numbers(high), "arrayminus": _numbers(low), "thickness": 1}
-    layout = _layout(value_label, "", False, [] if level is None else [_guide("x", level)])
+    layout = _layout(value_label, "", (), [] if level is None else [_guide("x", level)])
     layout["yaxis"] |= _categories(labels) | {"autorange": "reversed"}
     return Chart(title, [trace], layout | {"height": _height(labels)})
 
@@ -132,16 +133,15 @@ def heat_map(
     small = len(columns) <= 12 and grid.size <= 400
     trace = {"type": "heatmap", "z": [_numbers(row) for row in grid], "xgap": 2, "ygap": 2}
     trace |= {"showscale": not small, "hoverongaps": False, "hoverinfo": "x+y+z"}
-    top = float(np.nanmax(grid, initial=0)) or 1
     if (grid < 0).any():
         trace |= {"colorscale": [[0, _colour(0)], [0.5, "#f5f7fa"], [1, _colour(1)]], "zmid": 0}
     else:
-        trace |= {"colorscale": [[0, "#f5f7fa"], [1, _colour(0)]], "zmin": 0, "zmax": top}
+        trace |= {"colorscale": [[0, "#f5f7fa"], [1, _colour(0)]]}
     if small:
         form = ",.0f" if np.array_equal(grid, grid.round(), equal_nan=True) else ".2f"
         trace["text"] = [["" if np.isnan(v) else format(v, form) for v in row] for row in grid]
         trace["texttemplate"] = "%{text}"
-    layout = _layout(x_label, y_label, False)
+    layout = _layout(x_label, y_label)
     layout["xaxis"] |= _categories(columns)
     layout["yaxis"] |= _categories(rows) | {"autorange": "reversed"}
     return Chart(title, [trace], layout | {"height": _height(rows)}, wide)
@@ -149,7 +149,9 @@ def heat_map(
 
 def confusion_matrix(title: str, counts: Sequence[int], classes: Sequence[str]) -> Chart:
     """Of a `metrics.Confusion`. `classes` names the negative class, then the positive."""
-    return heat_map(title, np.reshape(counts, (2, 2)), classes, classes, "Predicted", "True")
+    chart = heat_map(title, np.reshape(counts, (2, 2)), classes, classes, "Predicted", "True")
+    chart.traces[0] |= {"zmin": 0, "zmax": int(max(*counts, 1))}
+    return chart
 
 
 def _text(label: str) -> str:
@@ -196,16 +198,23 @@ def _height(labels: Sequence[str]) -> int:
 
 
 def _layout(
-    x_label: str, y_label: str, legend: bool, shapes: Sequence[dict[str, Any]] = ()
+    x_label: str,
+    y_label: str,
+    legend: Sequence[str] = (),
+    shapes: Sequence[dict[str, Any]] = (),
+    wide: bool = False,
 ) -> dict[str, Any]:
+    # The legend takes its room from the plot, so the chart grows by the rows that it will need.
+    entry_px = 50 + 7 * max((len(str(name)) for name in legend), default=0)
+    legend_px = 22 * -(-len(legend) // max((1000 if wide else 470) // entry_px, 1))
     axis = {"automargin": True, "gridcolor": "#e9edf2", "zeroline": False}
     return {
         "xaxis": {**axis, "title": {"text": _text(x_label), "standoff": 8}},
         "yaxis": {**axis, "title": {"text": _text(y_label), "standoff": 8}},
-        "showlegend": legend,
+        "showlegend": bool(legend),
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "shapes": list(shapes),
-        "height": 320,
+        "height": 300 + min(legend_px, 300),
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39424e"},
     }

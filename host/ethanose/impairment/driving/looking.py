@@ -27,14 +27,20 @@ def coordination(drive: Drive) -> Indicators:
 
 def eye_lead_s(drive: Drive) -> float:
     """The delay at which the steering best follows the gaze, whichever way each counts left."""
-    eye, wheel = drive["gaze_x_deg"], drive["steering_deg"]
-    both = ~np.isnan(eye + wheel)
-    eye, wheel = (np.where(both, values - mean(values[both]), 0) for values in (eye, wheel))
-    scale = np.sqrt((eye @ eye) * (wheel @ wheel))
-    if not scale:
-        return nan
+    eye, wheel = (drive[name] - mean(drive[name]) for name in ("gaze_x_deg", "steering_deg"))
     leads = np.arange(round(LEADS_S[0] * RATE_HZ), round(LEADS_S[1] * RATE_HZ) + 1)
-    match = np.abs(np.correlate(np.pad(wheel, (-leads[0], leads[-1])), eye)) / scale
+
+    def products(of_eye: np.ndarray, of_wheel: np.ndarray) -> np.ndarray:
+        later = np.pad(np.nan_to_num(of_wheel), (-leads[0], leads[-1]))
+        return np.correlate(later, np.nan_to_num(of_eye))
+
+    # Each delay is scaled by its own pairs of known samples, or blinks would favour one of them.
+    scale = np.sqrt(
+        products(eye**2, 1.0 - np.isnan(wheel)) * products(1.0 - np.isnan(eye), wheel**2)
+    )
+    if not scale.all():
+        return nan
+    match = np.abs(products(eye, wheel)) / scale
     return float(leads[match.argmax()] / RATE_HZ) if match.max() >= MIN_CORRELATION else nan
 
 

@@ -53,7 +53,7 @@ class Stretch:
             source: {n: _steps(v[present]) for n, v in signals.items() if minutes(v)}
             for source, signals in _series(drive).items()
         }
-        return cls(families, series, present.sum() / RATE_HZ / 60)
+        return cls(families, series, int(present.sum()) / RATE_HZ / 60)
 
     @cached_property
     def sources(self) -> set[str]:

@@ -19,7 +19,7 @@ from ethanose.impairment.tasks import Task
 def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: bool) -> None:
     """Print the figures and write the page, as `--report` and `--json` ask."""
     assessments = [one.assessment for one in results]
-    task, main = assessments[0].task, [r.assessment for r in results if r.road == results[-1].road]
+    task, main = assessments[0].task, _leading(dataset, results)
     comparisons = compare(dataset, task)
     if json:
         print(summary.as_json(dataset.study, assessments))
@@ -29,11 +29,18 @@ def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: b
         for caution in summary.cautions(dataset.study, main):
             print(caution)
     if path:
-        # Fused first, since the page draws the leading models.
-        page = summary.study_report("Driving behaviour and gaze", dataset.study, main[::-1])
+        page = summary.study_report("Driving behaviour and gaze", dataset.study, main)
         _add_roads(page, results)
         _add_indicators(page, dataset, task, comparisons)
         page.write(path)
+
+
+def _leading(dataset: Dataset, results: Sequence[Result]) -> list[Assessment]:
+    """Over the whole route: each classifier on all the data, then the first one's other sources."""
+    route = [one for one in results if one.road == results[-1].road]
+    full = [one for one in route if one.source == dataset.sources[-1]]
+    rest = [one for one in route if one.classifier == route[0].classifier and one is not full[0]]
+    return [one.assessment for one in full + rest]
 
 
 def _grid(results: Sequence[Result]) -> Table:

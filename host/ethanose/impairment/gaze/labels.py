@@ -106,7 +106,8 @@ def _label_steps(velocity: NDArray[np.complex128], period_s: float) -> NDArray[n
         duration_s, amplitude_deg = (end - first) * period_s, onward[first:end].sum() * period_s
         if MIN_SACCADE_S <= duration_s <= MAX_SACCADE_S and amplitude_deg >= MIN_SACCADE_DEG:
             settled = near + end + round(WOBBLE_S / period_s)
-            labels[near + end : settled][moving[near + end : settled]] = OTHER
+            wobble = np.flatnonzero(moving[near + end : settled]).max(initial=-1) + 1
+            labels[near + end : near + end + wobble] = OTHER
             labels[near + first : near + end] = SACCADE
     return labels
 

@@ -1,0 +1,163 @@
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from broker import Listener, mosquitto, wait_for  # noqa: F401
+from ethanose.impairment.driving import fitting, significance
+from ethanose.impairment.driving.classifiers import NAMES, fit, more_confident
+from ethanose.impairment.driving.dataset import read_dataset
+from ethanose.impairment.driving.model import DrivingModel
+from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.study import read_study
+from ethanose.impairment.tasks import EARLY_WARNING
+from ethanose.messaging import payloads, topics
+
+
+def simulated(folder, people=6, effect=2.0, minutes=2, seed=0):
+    return read_dataset(simulate_study(folder, ["driving"], people, effect, minutes, seed), {})
+
+
+def areas(dataset, *how):
+    results = fitting.evaluate(dataset, EARLY_WARNING, *how)
+    return {one.assessment.name: one.assessment.figures.auroc.value for one in results}
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    return simulated(tmp_path_factory.mktemp("planted"))
+
+
+@pytest.fixture(scope="module")
+def model(planted, cli, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "driving.model"
+    assert cli("driving", "train", planted.study.folder, "--out", path).exit_code == 0
+    return path
+
+
+@pytest.fixture(scope="module")
+def stranger(tmp_path_factory):
+    """The drives of someone who is in no study."""
+    folder = tmp_path_factory.mktemp("stranger")
+    return simulate_study(folder, ["driving"], 2, 2.0, 2, seed=9).folder / "driving/p01"
+
+
+@pytest.fixture
+def score(cli, model):
+    return lambda *words: cli("driving", "score", "--model", model, *words)
+
+
+@pytest.mark.parametrize("kind", NAMES)
+def test_each_classifier_finds_a_planted_effect_one_person_out(planted, kind):
+    found = areas(planted, [kind], ["all"])
+    sources = [name.partition(", ")[2] for name in found]
+    assert sources == ["vehicle", "camera", "data fusion", "interpretation fusion"]
+    assert min(found.values()) > 0.75
+
+
+def test_no_effect_scores_chance_and_nothing_is_significant(tmp_path):
+    studies = [simulated(tmp_path / str(n), 10, effect=0, minutes=1, seed=n) for n in range(4)]
+    found = [list(areas(dataset, ["logistic"]).values()) for dataset in studies]
+    assert np.mean(found) == pytest.approx(0.5, abs=0.15)
+    assert not any(one.significant for one in significance.compare(studies[0], EARLY_WARNING))
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.8, 1), (0, 0.35, 0.65)])
+def test_every_model_on_every_road_with_and_without_an_effect(tmp_path, effect, low, high):
+    found = [areas(simulated(tmp_path / str(n), 10, effect, 4, seed=n)) for n in range(8)]
+    means = {name: np.mean([study[name] for study in found]) for name in found[0]}
+    print(*(f"{name}: {area:.2f}" for name, area in means.items()), sep="\n")
+    assert len(means) == 5 * 4 * 4
+    assert {name: area for name, area in means.items() if not low <= area <= high} == {}
+
+
+def test_the_paired_tests_pair_people_and_are_corrected(planted):
+    found = significance.compare(planted, EARLY_WARNING)
+    one = next(c for c in found if (c.road, c.indicator) == ("rural", "reversals_5_deg_per_min"))
+    rural = planted.roads["rural"]
+    values = np.array([stretch.indicators()[one.indicator] for stretch in rural.stretches])
+    sober, *after = values[rural.cases.treated].reshape(-1, 3).T
+    after = np.mean(after, axis=0)
+    assert (one.people, one.after > one.before) == (4, True)
+    assert one.t_p == pytest.approx(stats.ttest_rel(after, sober).pvalue)
+    assert one.wilcoxon_p == pytest.approx(stats.wilcoxon(after, sober).pvalue)
+    suited = [c.t_p if c.test == "t" else c.wilcoxon_p for c in found]
+    assert 0 < sum(c.significant for c in found) < sum(p < 0.05 for p in suited)
+
+
+def test_interpretations_are_fused_by_confidence():
+    assert more_confident(np.array([0.1, 0.4]), np.array([0.8, 0.8])).tolist() == [0.1, 0.8]
+
+
+@pytest.mark.parametrize("kind", NAMES)
+def test_a_saved_classifier_gives_the_same_risks(planted, tmp_path, kind):
+    data = planted.roads["city"]
+    target = EARLY_WARNING.target(data.cases)
+    fitted = fit(kind, "vehicle", data.stretches, target, data.cases.person, seed=0)
+    DrivingModel(EARLY_WARNING, True, {"city": {"vehicle": fitted}}).save(tmp_path / "model")
+    loaded = DrivingModel.load(tmp_path / "model").roads["city"]["vehicle"]
+    assert loaded.risks(data.stretches).tolist() == fitted.risks(data.stretches).tolist()
+
+
+def test_evaluate_reports_each_road_with_fusion_beside_each_source(planted, cli, tmp_path):
+    page = tmp_path / "report.html"
+    words = ("driving", "evaluate", planted.study.folder, "--classifier", "logistic")
+    shown = cli(*words, "--report", page).stdout
+    for part in ("roads averaged", "Vehicle   Camera   Data fusion", "steering", "is simulated"):
+        assert part in shown
+    assert "reversals_10_deg_per_min" in page.read_text(encoding="utf-8")
+    lines = cli(*words, "--road", "City", "--json").stdout.splitlines()
+    assert [json.loads(line)["cases"] for line in lines] == [18] * 4
+
+
+def test_a_stranger_scores_higher_with_alcohol(score, stranger):
+    sober, severe = (json.loads(score(stranger / n, "--json").stdout) for n in ("sober", "severe"))
+    assert sober["risk"] < 0.5 < severe["risk"]
+    assert [road["source"] for road in severe["roads"]] == ["data fusion"] * 3
+    assert "does not mean sober" in score(stranger / "sober").stdout
+
+
+def test_one_source_is_scored_by_its_own_classifier(score, stranger):
+    assert "vehicle" in score(stranger / "severe/vehicle.csv").stdout
+    assert "camera" in score(stranger / "severe/gaze.csv", "--road", "all").stdout
+
+
+def test_a_log_without_most_signals_is_unknown_and_not_low(score, stranger, tmp_path):
+    path = tmp_path / "obd.csv"
+    pl.read_csv(stranger / "severe/vehicle.csv", columns=["time_s", "speed_kmh"]).write_csv(path)
+    assert "does not name its road; give --road city|rural|highway" in score(path).stderr
+    shown = score(path, "--road", "city").stdout
+    assert "lacks throttle_pct" in shown
+    assert "Risk unknown" in shown
+
+
+def test_a_score_reaches_a_unit_s_topic_unless_the_drive_is_old(score, stranger, mosquitto):  # noqa: F811
+    words = (stranger / "severe", "--broker", mosquitto.url, "--unit-id", "car-1")
+    with Listener(mosquitto.broker) as heard:
+        assert "nothing was published" in score(*words).stderr
+        assert score(*words, "--as-now").exit_code == 0
+        topic = topics.impairment("car-1", "driving")
+        (sent,) = wait_for(lambda: heard.on(topic, payloads.ImpairmentScore))
+    assert sent.risk > 0.5
+    assert sent.simulated
+
+
+def test_a_drive_without_gaze_is_named_and_left_out(planted, tmp_path):
+    folder = shutil.copytree(planted.study.folder, tmp_path / "study")
+    (folder / "driving/p02/sober/gaze.csv").unlink()
+    shutil.rmtree(folder / "driving/p04/sober")
+    dataset = read_dataset(read_study(folder), {})
+    assert dataset.left_out == ["p04/sober (no recording)", "p02/sober (no camera data)"]
+    assert len(dataset.roads["all"].cases) == 16
+
+
+def test_a_study_that_cannot_train_leaves_the_old_model(planted, cli, model):
+    before = model.read_bytes()
+    failed = cli("driving", "train", planted.study.folder, "--out", model, "--limit", 0.3)
+    assert "fewer than two people have recordings above 0.3 g/dL" in failed.stderr
+    assert (failed.exit_code, model.read_bytes()) == (1, before)
