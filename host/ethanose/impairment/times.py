@@ -20,8 +20,8 @@ def unix_seconds(table: Table, column: str, zone: str | None) -> np.ndarray:
     if zone is None:
         raise table.error(
             local[0],
-            f"'{text[int(local[0])]}' has no UTC offset; add one, or name the study's time zone "
-            'in study.toml, as in timezone = "Europe/Zurich"',
+            f"'{text[int(local[0])]}' has no UTC offset; add one, or name the zone: "
+            'timezone = "Europe/Zurich" in a study\'s study.toml, or else --timezone',
         )
     placed = _moments(time_s[local]).dt.replace_time_zone(
         zone, ambiguous="null", non_existent="null"

@@ -1,0 +1,113 @@
+"""The watch's speed beside tsfresh, or both models on the Bar Crawl recordings.
+
+python benchmarks/watch.py
+python benchmarks/watch.py --bar-crawl FOLDER
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import tsfresh
+
+from ethanose.evaluation.report import Table
+from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.watch import window_features
+from ethanose.impairment.watch.readers import read_wrist
+
+
+def timed(work: Callable[..., object], *args: object) -> float:
+    began = time.perf_counter()
+    work(*args)
+    return time.perf_counter() - began
+
+
+def ethanose(*words: object, quiet: bool = True) -> None:
+    command = [sys.executable, "-m", "ethanose", *map(str, words)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL if quiet else None)
+
+
+def by_tsfresh(signal: np.ndarray) -> np.ndarray:
+    frame = pd.DataFrame({"id": 0, "x": signal})
+    found = tsfresh.extract_features(frame, column_id="id", n_jobs=0, disable_progressbar=True)
+    return found.iloc[0].to_numpy()
+
+
+def features(motion_g: np.ndarray) -> Table:
+    """In CPU seconds, after a first call has compiled or loaded what each side needs."""
+    window_features(motion_g[:100])
+    by_tsfresh(motion_g[:100])
+    rows = []
+    for samples in (180, 750, 4500):
+        began = time.process_time()
+        theirs = by_tsfresh(motion_g[:samples])
+        between = time.process_time()
+        ours = [window_features(motion_g[:samples]) for _ in range(5)][0]  # noqa: RUF015
+        theirs_s, ours_s = between - began, (time.process_time() - between) / 5
+        same = np.isclose([*ours.values()], theirs, rtol=1e-9, atol=1e-12, equal_nan=True).sum()
+        rows.append(
+            [samples, theirs_s, ours_s, f"{theirs_s / ours_s:.0f}x", f"{same} of {len(theirs)}"]
+        )
+    return Table("One window", ["Samples", "tsfresh s", "Ethanose s", "Faster", "Equal"], rows)
+
+
+def speed(folder: Path) -> None:
+    study, hour, model = folder / "study", folder / "hour", folder / "model"
+    simulate_study(study, ["watch"], people=10, minutes=6)
+    simulate_study(hour, ["watch"], people=2, minutes=60)
+    drive, sober = hour / "watch/p01/severe", hour / "watch/p01/sober"
+    features(read_wrist([drive]).motion_g.values).print()
+    rows = [
+        ["read an hour of CSV", timed(read_wrist, [drive])],
+        ["evaluate LASSO, 3 hours of driving", timed(ethanose, "watch", "evaluate", study)],
+    ]
+    for method in ("lasso", "cnn"):
+        train = ("watch", "train", study, "--out", model, "--method", method, "--epochs", 5)
+        rows.append([f"train {method} on it (CNN: 5 epochs)", timed(ethanose, *train)])
+        score = ("watch", "score", drive, "--sober", sober, "--model", model)
+        rows.append([f"score an hour with {method}", timed(ethanose, *score)])
+    Table("Commands, with their start-up", ["Job", "Seconds"], rows).print()
+
+
+def bar_crawl(source: Path, study: Path) -> None:
+    """The iPhones' nights as a study: one phase a person, and transdermal alcohol for breath."""
+    phones = pl.read_csv(source / "phone_types.csv")
+    people = phones.filter(pl.col("phonetype") == "iPhone")["pid"].to_list()
+    motion = pl.read_csv(source / "accel_decimated.csv.gz").filter(pl.col("time") > 0)
+    phases, breath = [], []
+    for person in people:
+        own = (
+            motion.filter(pl.col("pid") == person).drop("pid").rename({a: f"{a}_g" for a in "xyz"})
+        )
+        (study / "watch" / person).mkdir(parents=True)
+        own.write_csv(study / "watch" / person / "motion.csv")
+        phases.append((person, "night", own["time"].min() // 1000, own["time"].max() // 1000 + 1))
+        readings = pl.read_csv(source / "clean_tac" / f"{person}_clean_TAC.csv").iter_rows()
+        breath += [(person, time_s, max(0.0, level)) for time_s, level in readings]
+    for name, header, rows in (
+        ("people", ["person", "arm"], [(person, "treatment") for person in people]),
+        ("phases", ["person", "phase", "start", "end"], phases),
+        ("breath", ["person", "time", "bac_g_dl"], breath),
+    ):
+        pl.DataFrame(rows, header, orient="row").write_csv(study / f"{name}.csv")
+    question = ("watch", "evaluate", study, "--task", "above-limit", "--limit", 0.08)
+    ethanose(*question, quiet=False)
+    ethanose(*question, "--method", "cnn", "--epochs", 6, quiet=False)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bar-crawl", type=Path, metavar="FOLDER")
+    source = parser.parse_args().bar_crawl
+    with tempfile.TemporaryDirectory() as scratch:
+        if source:
+            bar_crawl(source, Path(scratch))
+        else:
+            speed(Path(scratch))

@@ -1,0 +1,124 @@
+"""A study's watch recordings, cut to its phases and turned into labelled windows."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from msgspec.structs import replace
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.cases import Cases
+from ethanose.impairment.study import Phase, Study
+from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.recipe import MOTION_HZ, Recipe, Signal
+from ethanose.impairment.watch.signals import SLOWEST, Track, tracks
+from ethanose.impairment.watch.windows import cut
+from ethanose.impairment.watch.wrist import Wrist
+from ethanose.progress import progress, track
+
+log = logging.getLogger(__name__)
+_FEWEST_SAMPLES = 20  # a window of motion with fewer has no shape to learn from
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The phases in which a watch recorded anything."""
+
+    study: Study
+    drives: dict[Phase, Wrist]
+
+    @property
+    def feels_gravity(self) -> bool:
+        return any(drive.feels_gravity for drive in self._having("motion").values())
+
+    def adapt(self, recipe: Recipe) -> Recipe:
+        """Keep those of the recipe's signals that most drives have, and take the watches' rate."""
+        signals = tuple(s for s in recipe.signals if 2 * len(self._having(s)) >= len(self.drives))
+        if not signals:
+            wanted = " or ".join(recipe.signals)
+            raise EthanoseError(f"{self.study.folder / 'watch'}: most drives have no {wanted} data")
+        if "motion" not in signals:
+            return replace(recipe, signals=signals)
+        moving = self._having("motion")
+        rate_hz = min(MOTION_HZ, float(f"{np.median([d.motion_hz for d in moving.values()]):.2g}"))
+        gravity = self.feels_gravity
+        for phase, drive in moving.items():
+            where = f"{self.study.folder / 'watch' / phase.person}: in phase '{phase.name}'"
+            if drive.feels_gravity != gravity:
+                raise EthanoseError(f"{where} gravity is taken out, unlike others; export it raw")
+            if drive.motion_hz < SLOWEST * rate_hz:
+                raise EthanoseError(
+                    f"{where} motion comes at {drive.motion_hz:.2g} Hz and others' at "
+                    f"{rate_hz:g}; leave that file out, or use --signal arousal"
+                )
+        return replace(recipe, signals=signals, motion_hz=rate_hz)
+
+    def windows(self, recipe: Recipe, jobs: int = 1) -> tuple[Cases, dict[Signal, np.ndarray]]:
+        """Each window's truth, taken at its middle, and the model's inputs for it."""
+        if "motion" in recipe.signals and recipe.window_s * recipe.motion_hz < _FEWEST_SAMPLES:
+            raise EthanoseError(f"{recipe.window_s} s is too short at {recipe.motion_hz:g} Hz")
+        found = {p: t for person in self.study.people for p, t in self._tracks(person, recipe)}
+        cuts = Parallel(jobs, return_as="generator")(
+            delayed(cut)(t, recipe) for t in found.values()
+        )
+        kept = {}
+        with progress(f"Windows of {recipe.window_s} s", len(found)) as advance:
+            for phase, windows in zip(found, cuts, strict=True):
+                if len(windows.ends_s):
+                    kept[phase] = windows
+                advance()
+        lack = f"no window of {recipe.window_s} s with enough {' and '.join(recipe.signals)}"
+        if not kept:
+            raise EthanoseError(
+                f"{self.study.folder / 'watch'}: has {lack}; try a shorter --window"
+            )
+        if lost := [phase for phase in found if phase not in kept]:
+            log.warning("Left out, having %s: %s", lack, _named(lost))
+        phases = [phase for phase, windows in kept.items() for _ in windows.ends_s]
+        middles_s = np.concatenate([w.ends_s for w in kept.values()]) - recipe.window_s / 2
+        inputs = {s: np.concatenate([w.inputs[s] for w in kept.values()]) for s in recipe.signals}
+        return self.study.cases(phases, middles_s), inputs
+
+    def _tracks(self, person: str, recipe: Recipe) -> list[tuple[Phase, Track]]:
+        phases = [phase for phase in self.drives if phase.person == person]
+        sober = []
+        if recipe.normalise == "sober" and phases:
+            # The reference is never a case: beside itself it looks sober whatever the signals say.
+            sober = [p for p in phases if not self.study.bac_g_dl(p, [p.start_s, p.end_s]).any()][
+                :1
+            ]
+            if not sober:
+                log.warning("Left out, having no sober drive to compare with: %s", person)
+                return []
+            phases.remove(sober[0])
+        drives, reference = ([self.drives[phase] for phase in part] for part in (phases, sober))
+        return list(zip(phases, tracks(drives, reference, recipe), strict=True))
+
+    def _having(self, signal: Signal) -> dict[Phase, Wrist]:
+        return {phase: drive for phase, drive in self.drives.items() if signal in drive.signals}
+
+
+def read_cohort(study: Study) -> Cohort:
+    """Read `watch/<person>/`. A recording's own times say which phase it belongs to."""
+    folder, drives = study.folder / "watch", {}
+    for phase in study.phases:  # a missing breath reading is reported before the slow work
+        study.bac_g_dl(phase, phase.start_s)
+    for person in track(study.people, "Reading watches"):
+        if (folder / person).is_dir():
+            wrist = read_wrist([folder / person], study.timezone)
+            for phase in study.phases_of(person):
+                if (drive := wrist.during(phase.start_s, phase.end_s)).signals:
+                    drives[phase] = drive
+    if not drives:
+        raise EthanoseError(
+            f"{folder}: holds nothing recorded during a phase; put each person's export in "
+            "watch/<person>/, with dates or Unix times, and check the time zone"
+        )
+    if lost := [phase for phase in study.phases if phase not in drives]:
+        log.warning("Left out, having no watch recording at that time: %s", _named(lost))
+    return Cohort(study, drives)
+
+
+def _named(phases: list[Phase]) -> str:
+    return ", ".join(f"{phase.person}/{phase.name}" for phase in phases)
