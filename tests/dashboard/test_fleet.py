@@ -94,6 +94,13 @@ def test_a_unit_that_left_while_the_broker_was_down_is_offline(desk):
     assert desk.state() == "offline"
 
 
+def test_the_strength_shown_is_the_newest_heard(desk):
+    desk.hear(state(state="alcohol", strength=1.7), window(state="alcohol", strengths=(3.9,) * 7))
+    assert "3.9 times" in desk.units()["van-1"]["detail"]
+    desk.hear(state(state="alcohol", strength=2.2, seq=9))
+    assert "2.2 times" in desk.units()["van-1"]["detail"]
+
+
 def test_unplugging_a_unit_does_not_hide_its_vapour(desk):
     desk.hear(state(state="alcohol"), alert())
     desk.status("offline")

@@ -124,6 +124,11 @@ def test_the_export_holds_every_alert_that_the_search_finds(desk, monkeypatch):
     assert [row["note"] for row in exported(desk, "search=%25")] == ['Zoë said "100%",\nthen left']
 
 
+def test_an_export_for_one_unit_holds_no_other(desk):
+    desk.hear(alert("van-1"), alert("van-10"))
+    assert [row["unit"] for row in exported(desk, "search=van-1")] == ["van-1"]
+
+
 def test_names_and_notes_stay_text_in_a_spreadsheet(desk):
     desk.hear(alert("-1-1", strongest=("@SUM(A1)",)), alert("007"))
     desk.post("acknowledge", unit="-1-1", exposure="e1", note="=1+1;=2+2")

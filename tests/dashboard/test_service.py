@@ -1,13 +1,17 @@
 """The dashboard on a real Mosquitto."""
 
 import re
+import ssl
 import subprocess
 import sys
 
 import httpx2
+import pytest
 
 from broker import Listener, Mosquitto, mosquitto, wait_for  # noqa: F401
+from certificates import Authority
 from ethanose.dashboard.server import Dashboard
+from ethanose.errors import EthanoseError
 from ethanose.messaging import client, topics
 from fleet_messages import alert, state, wire
 
@@ -61,6 +65,17 @@ def test_the_command_serves_behind_its_password_and_stops_cleanly(mosquitto, tmp
                 assert process.wait(60) == 0
         finally:
             process.kill()
+
+
+def test_it_serves_https_and_names_a_bad_certificate(mosquitto, program, tmp_path):  # noqa: F811
+    authority = Authority(program("openssl"), tmp_path)
+    cert_file, key_file = authority.issue("page")
+    with pytest.raises(EthanoseError, match=r"page\.crt.*not a readable PEM"):
+        Dashboard(mosquitto.broker, tmp_path, cert_file=cert_file).__enter__()
+    with Dashboard(mosquitto.broker, tmp_path, cert_file=cert_file, key_file=key_file) as running:
+        trust = ssl.create_default_context(cafile=authority.cert_file)
+        assert running.url.startswith("https://")
+        assert httpx2.get(running.url, verify=trust, trust_env=False, timeout=60).is_success
 
 
 def test_a_port_in_use_is_one_clear_line(cli, mosquitto, tmp_path):  # noqa: F811

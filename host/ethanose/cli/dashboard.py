@@ -7,7 +7,7 @@ import click
 
 from ethanose.cli._base import PATH, Command
 from ethanose.cli._broker import broker_options
-from ethanose.cli._running import wait_until_stopped
+from ethanose.cli._running import until_stopped, wait_forever
 
 if TYPE_CHECKING:
     from ethanose.messaging.broker import Broker
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--host", default="127.0.0.1", help="Any address but loopback needs a password.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0 takes a free one.")
 @click.option("--page-password-file", type=PATH, help="A file that holds the page's password.")
+@click.option("--https", type=PATH, nargs=2, metavar="CERT KEY", help="Serve HTTPS (PEM files).")
 @click.option(
     "--state-dir",
     type=PATH,
@@ -25,13 +26,21 @@ if TYPE_CHECKING:
     help="Where alerts, notes and settings are kept.",
 )
 def command(
-    broker: "Broker", host: str, port: int, page_password_file: Path | None, state_dir: Path
+    broker: "Broker",
+    host: str,
+    port: int,
+    page_password_file: Path | None,
+    https: tuple[Path, Path] | None,
+    state_dir: Path,
 ) -> None:
     """Show a car or a fleet on a web page, and keep its alerts."""
     from ethanose.dashboard.server import Dashboard
     from ethanose.messaging.broker import read_password
 
     password = read_password(page_password_file) if page_password_file else None
-    with Dashboard(broker, state_dir, host, port, password) as dashboard:
+    with (
+        until_stopped(),
+        Dashboard(broker, state_dir, host, port, password, *https or ()) as dashboard,
+    ):
         click.echo(f"The dashboard is at {dashboard.url} (Ctrl-C stops it)")
-        wait_until_stopped()
+        wait_forever()

@@ -6,7 +6,7 @@ import click
 
 from ethanose.cli._base import Command
 from ethanose.cli._broker import broker_options
-from ethanose.cli._running import wait_until_stopped
+from ethanose.cli._running import until_stopped, wait_forever
 
 if TYPE_CHECKING:
     from ethanose.messaging.broker import Broker
@@ -23,6 +23,6 @@ def command(broker: "Broker", units: tuple[str, ...]) -> None:
     def show(verdict: "Verdict") -> None:
         click.echo(f"{verdict.time.astimezone():%H:%M:%S}  {verdict.unit}  {verdict.explanation}")
 
-    with Fuser(broker, units, show):
+    with until_stopped(), Fuser(broker, units, show):
         click.echo(f"Waiting for {', '.join(units) or 'units'} (Ctrl-C stops it)", err=True)
-        wait_until_stopped()
+        wait_forever()

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from ethanose.dashboard.conditions import Condition
 from ethanose.dashboard.traces import Traces
-from ethanose.detection import Health, State
-from ethanose.messaging.payloads import Level, Verdict
-from ethanose.messaging.presence import Presence
+from ethanose.detection import State
+from ethanose.messaging.payloads import Level, Telemetry, Verdict
+from ethanose.messaging.presence import Presence, agree
 
-WORKING = frozenset({Health.OK, Health.SATURATED})
 _OF_STATE = {state: Condition[state.name] for state in State}
-_REASSURING = Level.NOTHING_FOUND, Level.UNKNOWN
+_DRIVER_SUSPECTED = Level.VAPOUR_AND_DRIVER, Level.DRIVER_ONLY
 
 
 @dataclass(slots=True)
@@ -44,6 +43,19 @@ class Unit:
             return Condition.DEGRADED
         return _OF_STATE[state]
 
+    @property
+    def window(self) -> Telemetry | None:
+        """The latest window, unless thinning has left it from before the state changed."""
+        report, window = self.presence.report, self.traces.latest
+        return window if report and window and agree(report, window) else None
+
+    @property
+    def strength(self) -> float | None:
+        report, window = self.presence.report, self.window
+        if report and window and window.seq >= report.seq:
+            return max(filter(None, window.strengths), default=None)
+        return report.strength if report else None
+
     def current_verdict(self, now_s: float, condition: Condition) -> Verdict | None:
         """None once it has expired, or if it reassures about a cabin that is no longer clear."""
         verdict = self.verdict
@@ -63,7 +75,7 @@ class Row(NamedTuple):
 
     @property
     def suspected(self) -> bool:
-        return self.verdict is not None and self.verdict.level not in _REASSURING
+        return self.verdict is not None and self.verdict.level in _DRIVER_SUSPECTED
 
     @property
     def attention(self) -> bool:
@@ -86,7 +98,10 @@ class Row(NamedTuple):
         last = " Its last report was alcohol vapour." if was_alcohol else ""
         match self.condition, report:
             case Condition.ALCOHOL, report if report:
-                strength = f"{report.strength:.1f} times clean air." if report.strength else ""
+                times = self.unit.strength
+                strength = (
+                    f"The strongest sensor reads {times:.1f} times clean air." if times else ""
+                )
                 test = "A swab test is under way." if report.test else ""
                 return " ".join(filter(None, (strength, test, *self.unit.problems)))
             case Condition.FAULT, report if report:

@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable
 
-from ethanose.dashboard.fleet import WORKING, Row, Unit
+from ethanose.dashboard.exposures import Received
+from ethanose.dashboard.fleet import Row, Unit
+from ethanose.dashboard.sensors import ailments
 from ethanose.dashboard.store import Store
 from ethanose.errors import EthanoseError
 from ethanose.messaging import payloads, topics
@@ -126,25 +128,17 @@ class Monitor:
                 unit.seen_s = now_s
             case UnitState():
                 presence.hear_state(message, retained, now_s)
-                unit.problems = _problems(message)
+                unit.problems = ailments(message)
                 unit.seen_s = max(unit.seen_s or 0, presence.reported_s or 0) or None
             case Verdict():
                 if unit.verdict is None or unit.verdict.level is not message.level:
                     self.revision += 1
                 unit.verdict, unit.verdict_s = message, sent_s(message, retained, now_s) or 0
+            case AlertMessage():
+                happened_s = Received(message, now_s).happened_s or 0
+                unit.seen_s = max(unit.seen_s or 0, min(happened_s, now_s)) or None
             case bytes():
                 presence.hear_status(message, now_s)
         self.units[name] = unit
         if before != (presence.online, presence.state(now_s), unit.problems):
             self.revision += 1
-
-
-def _problems(report: UnitState) -> tuple[str, ...]:
-    return (
-        *(
-            f"The sensor at the {sensor.place} is {sensor.health}."
-            for sensor in report.sensors
-            if sensor.health not in WORKING
-        ),
-        *(f"{fault.part.capitalize()}: {fault.message.rstrip('.')}." for fault in report.faults),
-    )

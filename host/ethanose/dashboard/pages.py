@@ -75,20 +75,17 @@ class Pages:
             return self._render("missing", request, rows, status=404)
         unit = row.unit
         with self._monitor.lock:
-            report, window, plots = unit.presence.report, unit.traces.latest, unit.traces.plots()
-        known = unit.presence.state(self._monitor.clock()) is not None
-        live = known and row.condition is not Condition.UNKNOWN
+            known = unit.presence.state(self._monitor.clock()) is not None
+            live = known and row.condition is not Condition.UNKNOWN
+            latest = {
+                "report": unit.presence.report,
+                "window": unit.window,
+                "plots": unit.traces.plots(),
+                "spots": spots(unit, live),
+            }
+        exposures = self._store.newest(_RECENT_EXPOSURES, unit=unit.name)
         return self._render(
-            "unit",
-            request,
-            rows,
-            row=row,
-            report=report,
-            window=window,
-            live=live,
-            plots=plots,
-            spots=spots(report, window, live),
-            exposures=self._store.newest(_RECENT_EXPOSURES, unit=unit.name),
+            "unit", request, rows, row=row, live=live, exposures=exposures, **latest
         )
 
     async def alerts(self, request: Request) -> HTMLResponse:

@@ -1,12 +1,17 @@
 """A unit's sensors as its page draws them."""
 
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 from ethanose import cabin
-from ethanose.dashboard.fleet import WORKING
-from ethanose.messaging.payloads import Sensor, Telemetry, UnitState
+from ethanose.dashboard.fleet import Unit
+from ethanose.detection import Health
+from ethanose.messaging.payloads import Sensor, UnitState
 
+_WORKING = Health.OK, Health.SATURATED
+# Where the unit's own word would mislead, as in "driver door open".
+_HEALTH_WORDS = {Health.OPEN: "disconnected", Health.COARSE: "too coarse", Health.OK: "working"}
 _DARKEST = 4.0  # times clean air
 
 
@@ -17,7 +22,11 @@ class Spot(NamedTuple):
 
     @property
     def broken(self) -> bool:
-        return self.sensor.health not in WORKING
+        return self.sensor.health not in _WORKING
+
+    @property
+    def health(self) -> str:
+        return _HEALTH_WORDS.get(self.sensor.health, self.sensor.health)
 
     @property
     def shade_pct(self) -> int:
@@ -33,12 +42,24 @@ class Spot(NamedTuple):
         return round(100 * x_m), round(100 * y_m)
 
 
-def spots(report: UnitState | None, window: Telemetry | None, live: bool) -> list[Spot]:
-    if report is None:
-        return []
-    names, strengths = (window.sensors, window.strengths) if window else ((), ())
-    lines = {name: line for line, name in enumerate(names, 1)}
-    # Telemetry may be thinned, so the last window can be from before the state changed.
-    current = live and window and (window.boot_id, window.state) == (report.boot_id, report.state)
-    now = dict(zip(names, strengths, strict=True)) if current else {}
-    return [Spot(each, now.get(each.name), lines.get(each.name)) for each in report.sensors]
+def spots(unit: Unit, live: bool) -> list[Spot]:
+    report, plotted, window = unit.presence.report, unit.traces.latest, unit.window
+    lines = {name: line for line, name in enumerate(plotted.sensors if plotted else (), 1)}
+    now = dict(zip(window.sensors, window.strengths, strict=True)) if live and window else {}
+    sensors = report.sensors if report else ()
+    return [Spot(each, now.get(each.name), lines.get(each.name)) for each in sensors]
+
+
+def ailments(report: UnitState) -> tuple[str, ...]:
+    """What needs mending, a sentence for each kind."""
+    places = defaultdict(list)
+    for sensor in report.sensors:
+        if sensor.health not in _WORKING:
+            places[_HEALTH_WORDS.get(sensor.health, sensor.health)].append(sensor.place)
+    return (
+        *(
+            f"Sensor{'s' * (len(where) > 1)} {how}: {', '.join(where)}."
+            for how, where in places.items()
+        ),
+        *(f"{fault.part.capitalize()}: {fault.message.rstrip('.')}." for fault in report.faults),
+    )

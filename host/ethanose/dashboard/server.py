@@ -31,16 +31,18 @@ class Dashboard:
         host: str = "127.0.0.1",
         port: int = 0,
         password: str | None = None,
+        cert_file: Path | None = None,
+        key_file: Path | None = None,
     ) -> None:
         check_exposure(host, password)
         self._broker, self._state_dir, self._password = broker, state_dir, password
-        self._address = host, port
+        self._address, self._cert_file, self._key_file = (host, port), cert_file, key_file
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             listener = stack.enter_context(_listen(*self._address))
-            self.url = _url(*listener.getsockname()[:2])
+            self.url = _url("https" if self._cert_file else "http", *listener.getsockname()[:2])
             store = Store(self._state_dir)
             stack.callback(store.close)
             self.monitor = Monitor(store)
@@ -53,20 +55,8 @@ class Dashboard:
                 durable=[topics.alerts(topics.ANY)],
                 on_connect=self.monitor.reconnected,
             )
+            server = self._web_server()
             stack.enter_context(self.client)
-            app = application(
-                self.monitor, self._broker_problem, self._password, self._stopping.is_set
-            )
-            server = uvicorn.Server(
-                uvicorn.Config(
-                    app,
-                    lifespan="off",
-                    ws="none",
-                    log_config=None,
-                    access_log=False,
-                    timeout_graceful_shutdown=2,
-                )
-            )
             for work in (lambda: server.run([listener])), self._keep_tidy:
                 thread = threading.Thread(target=work, daemon=True)
                 thread.start()
@@ -78,6 +68,26 @@ class Dashboard:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def _web_server(self) -> uvicorn.Server:
+        config = uvicorn.Config(
+            application(self.monitor, self._broker_problem, self._password, self._stopping.is_set),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=2,
+            ssl_certfile=self._cert_file,
+            ssl_keyfile=self._key_file,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise EthanoseError(
+                f"{self._cert_file}, {self._key_file}: not a readable PEM certificate and its key "
+                f"({error.strerror})"
+            ) from None
+        return uvicorn.Server(config)
 
     def _broker_problem(self) -> str | None:
         return self.client.problem or (None if self.client.connected else "connecting")
@@ -101,7 +111,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _url(host: str, port: int) -> str:
+def _url(scheme: str, host: str, port: int) -> str:
     if ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

@@ -41,7 +41,12 @@ CREATE INDEX by_exposure ON alerts (unit, exposure_id);
 CREATE TABLE deleted (mark BLOB PRIMARY KEY) WITHOUT ROWID;  -- so that a repeat stays deleted
 """
 _COLUMNS = "unit, id, waiting, acknowledged_s, note"
-_MATCH = "instr(lower(unit || ' ' || note), lower(:search)) AND (waiting OR NOT :waiting)"
+# A unit's whole name finds that unit alone: an export for van-1 must not hold van-10.
+_MATCH = """(waiting OR NOT :waiting) AND iif(
+    :search IN (SELECT name FROM units),
+    unit = :search,
+    instr(lower(unit || ' ' || note), lower(:search))
+)"""
 _BATCH = 500
 _read_alert = msgspec.json.Decoder(AlertMessage).decode
 

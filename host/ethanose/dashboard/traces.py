@@ -2,12 +2,13 @@
 
 import math
 from array import array
+from statistics import median
 from typing import Any
 
 from ethanose.messaging.payloads import Telemetry
 
 KEPT_NUMBERS = 180 * 16  # fifteen minutes of seven sensors; 11 kB
-_LEAST_SWING = 0.15  # of the baseline: a narrower axis would make noise look like an exposure
+_LEAST_SWING = 0.15  # of a usual baseline: on a narrower axis noise looks like an exposure
 
 
 class Traces:
@@ -42,9 +43,10 @@ class Traces:
         time_s = self._numbers[::width]
         scores, *columns = (_plain(self._numbers[start::width]) for start in range(1, width))
         lines = [_line(scores, [0.0] * len(scores), 1.0)]
+        usual = _plain(array("f", filter(None, self.latest.baselines)))
+        level = abs(median(list(filter(None, usual)) or [1.0]))
         for readings, baselines in zip(columns[:sensors], columns[sensors:], strict=True):
-            level = max((abs(each) for each in baselines + readings[-1:] if each), default=1.0)
-            lines.append(_line(readings, list(baselines), _LEAST_SWING * level))
+            lines.append(_line(readings, baselines, _LEAST_SWING * level))
         return {"minutes": [round((each - time_s[-1]) / 60, 2) for each in time_s], "lines": lines}
 
 

@@ -19,6 +19,10 @@ def sent_s(message: Message, retained: bool, now_s: float) -> float | None:
     return min(time_s, now_s) if message.clock_synced and 0 < time_s < now_s + 60 else None
 
 
+def agree(report: UnitState, window: Telemetry) -> bool:
+    return (report.boot_id, report.state) == (window.boot_id, window.state)
+
+
 @dataclass(slots=True)
 class Presence:
     """Times are Unix seconds on the subscriber's clock."""
@@ -40,8 +44,7 @@ class Presence:
 
     def hear_window(self, window: Telemetry, now_s: float) -> None:
         """A live window vouches for a retained state that it agrees with."""
-        report = self.report
-        if report and (report.boot_id, report.state) == (window.boot_id, window.state):
+        if self.report and agree(self.report, window):
             self.reported_s = now_s
 
     @property

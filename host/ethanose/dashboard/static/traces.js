@@ -29,8 +29,8 @@ function draw() {
         showlegend: false,
         hovermode: "x",
         dragmode: false,
-        xaxis: { ...axis, showgrid: false, nticks: 4, ticksuffix: " min", hoverformat: ".1f" },
-        yaxis: { ...axis, nticks: 4, range },
+        xaxis: { ...axis, showgrid: false, nticks: 5, tickangle: 0, ticksuffix: " min", hoverformat: ".1f" },
+        yaxis: { ...axis, nticks: 4, range, ticklabelstandoff: 4 },
       },
       { displayModeBar: false, responsive: true },
     );
