@@ -1,5 +1,6 @@
 """A model on disk: one JSON file."""
 
+import os
 from pathlib import Path
 
 import msgspec
@@ -35,6 +36,19 @@ def load_model(path: Path | str | None = None) -> Model:
         raise EthanoseError(f"{path}: cannot read the model ({error.strerror}); {cure}") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise EthanoseError(f"{path}: damaged, or not a model ({error}); {cure}") from error
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any work is done, a path that cannot take a model or holds something else."""
+    if path.is_dir():
+        raise EthanoseError(f"{path}: is a folder; name a file, such as {path / 'model.json'}")
+    if path.is_file() and path.suffix.lower() != ".json":
+        with path.open("rb") as file:
+            if file.read(100).lstrip()[:1] not in b"{":
+                raise EthanoseError(f"{path}: is not a model, so it is kept; choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise EthanoseError(f"{path}: its folder cannot be written; choose another")
 
 
 def save_model(path: Path, model: Model) -> None:

@@ -9,17 +9,19 @@ from dataclasses import dataclass
 from statistics import median
 
 from ethanose.detection.clean_air import CleanAir, Memory
-from ethanose.detection.exposure import WEATHER, Exposure, Levels, continues
+from ethanose.detection.exposure import Exposure, Levels, continues
 
 GATE = 0.15  # further above the line than this, air is not clean
 _RELEASE = 0.12
-_LEVEL_S, _SLOPE_S = 40.0, 120.0  # how much past the line's level and slope remember
+_LEVEL_S, _SLOPE_S = 25.0, 120.0  # how much of the past the line's level and slope remember
 # A second. Rises are limited to what a cabin's heater can do; vapour arrives faster.
 _RISE, _STEEPEST, _FALL = 0.03 / 60, 0.04 / 60, 0.1 / 60
 _CREEP = 0.15 / 3600  # a second: a rise this slow is drift, however far it goes
 _UNEVEN = 0.25  # weather does not lift one sensor this far above the others
+WEATHER = 0.55  # the most that warming and damp add: -10 to 30 C is 0.54 on the datasheet
 _COMPENSATED_WEATHER = 0.35
-_DIP, _DEEPEST_DIP = 0.04, 0.35  # an open window takes 26% off
+_DIP, _DEEPEST_DIP = 0.06, 0.35  # an open window takes 26% off
+_REBOUND_S = 400.0
 _BEYOND_RANGE = 0.3  # how far a drive may carry the line above the many-day range
 _TEACHES_AFTER_S = 300.0
 
@@ -30,6 +32,11 @@ class Line:
     anchor: float  # where the level would be without its recent rises
     slope: float = 0.0  # a second
     dipped: float = 0.0  # fallen suddenly, so the sensor may come back up by as much
+    rebound: float = 0.0  # the same, for a draught that may have hidden an exposure's tail
+
+
+def _weather(compensated: bool) -> float:
+    return _COMPENSATED_WEATHER if compensated else WEATHER
 
 
 class Baseline:
@@ -53,9 +60,13 @@ class Baseline:
         exposure = {i: (self.lines[i].level, e) for i, e in excess.items()}
         return Memory(self._memory.calibration, self.clean_air, exposure)
 
-    def bounds(self, levels: Levels) -> Levels:
-        """The highest that each sensor's clean air could be now."""
-        return {i: self.lines[i].level if i in self.lines else self.highest[i] for i in levels}
+    @property
+    def held(self) -> bool:
+        return self._exposure is not None
+
+    def bound(self, sensor: int) -> float:
+        """The highest that its clean air could read after a warm-up."""
+        return self.lines[sensor].level + GATE if sensor in self.lines else self.highest[sensor]
 
     def above_range(self, levels: Levels) -> bool:
         return any(level > self.highest[i] + GATE for i, level in levels.items())
@@ -83,8 +94,8 @@ class Baseline:
     def catch_up(self, levels: Levels, blind_s: float) -> None:
         """Allow for the weather that the line would have followed while it saw nothing."""
         if self._exposure is None:
-            least = min(level - self.lines[i].level for i, level in levels.items())
-            self.shift(min(max(least, 0.0), (_RISE + _STEEPEST) * blind_s, WEATHER))
+            common = median(level - self.lines[i].level for i, level in levels.items())
+            self.shift(min(max(common, 0.0), (_RISE + _STEEPEST) * blind_s, WEATHER))
 
     def step(self, time_s: float, levels: Levels, elapsed_s: float, compensated: bool) -> Levels:
         """Each sensor's excess over its line; then the line learns, if the air is clean."""
@@ -95,12 +106,14 @@ class Baseline:
         if self._exposure is not None:
             self._tainted = True
             if max(excess.values()) < _RELEASE:
+                for i in levels:
+                    self.lines[i].rebound = min(self._exposure.leftover(i), _DEEPEST_DIP)
                 self._exposure = None
-            elif self._exposure.aired(time_s, excess, elapsed_s):
+            elif self._exposure.aired(time_s, excess, elapsed_s, _weather(compensated)):
                 self._exposure = None
                 self.shift(median(excess.values()))
                 for i, level in levels.items():
-                    self.lines[i] = Line(level, level)
+                    self.lines[i] = Line(level, level, rebound=_DEEPEST_DIP / 2)
                 return self._excess(levels)
         if self.guessed:
             self._fall_at_once(levels)
@@ -115,21 +128,27 @@ class Baseline:
 
     def _recover_from_dip(self, levels: Levels) -> None:
         """Sensors that come back together from a dip are not smelling vapour."""
-        dipped = [(self.lines[i], x) for i, x in levels.items() if self.lines[i].dipped > _DIP]
-        share = min(((x - line.level) / line.dipped for line, x in dipped), default=0.0)
+        owed = [
+            (line, x)
+            for i, x in levels.items()
+            if (line := self.lines[i]).dipped + line.rebound > _DIP
+        ]
+        shares = ((x - line.level) / (line.dipped + line.rebound) for line, x in owed)
+        share = min(min(shares, default=0.0), 1.0)
         if share > 0:
-            for line, _ in dipped:
-                back = min(share, 1.0) * line.dipped
+            for line, _ in owed:
+                back = share * (line.dipped + line.rebound)
                 line.level += back
-                line.dipped -= back
+                line.rebound -= max(back - line.dipped, 0.0)
+                line.dipped = max(line.dipped - back, 0.0)
 
     def _watch_for_vapour(self, time_s: float, levels: Levels, compensated: bool) -> None:
         lines = [self.lines[i] for i in levels]
         risen = [x - line.anchor for line, x in zip(lines, levels.values(), strict=True)]
         most, common = max(risen), median(risen)
-        weather = _COMPENSATED_WEATHER if compensated else WEATHER
+        uneven = most - max(common, 0.0)
         expected = 0.0
-        if most > weather + 0.05 or (most > _UNEVEN and most - max(common, 0.0) > _UNEVEN):
+        if most + max(uneven - 0.1, 0.0) > _weather(compensated) + 0.05 or uneven > _UNEVEN:
             # More than weather explains: what the line followed may have been vapour too.
             if max(self._excess(levels).values()) <= GATE:
                 expected = median(line.level - line.anchor for line in lines)
@@ -160,8 +179,9 @@ class Baseline:
             line.level += move
             slope = line.slope + slope_gain * (move / elapsed_s - line.slope)
             line.slope = min(max(slope, 0.0), _STEEPEST)
-            if error < -_DIP:
-                line.dipped = min(line.dipped - move, _DEEPEST_DIP)
+            if error < -_DIP or line.dipped or line.rebound > _DIP:
+                line.dipped = min(max(line.dipped - move, 0.0), _DEEPEST_DIP)
+            line.rebound -= line.rebound * min(elapsed_s / _REBOUND_S, 1.0)
             line.anchor = min(line.anchor + _CREEP * elapsed_s, line.level + line.dipped)
             moved += move
         for i in self.lines.keys() - levels.keys():  # a lost sensor is in the same weather

@@ -97,15 +97,14 @@ def clean_air(surveys: Sequence[Survey]) -> CleanAir:
     return CleanAir.fit(days)
 
 
-def calibrate(model: Model, recordings: Sequence[Recording], warm: bool = False) -> Model:
+def calibrate(model: Model, recordings: Sequence[Recording]) -> Model:
     """`model`, fitted to the sensors that made these recordings of clean air."""
     spec = model.conditioning
     if spec.drift_line is not None:
         raise EthanoseError("a `--method paper` model cannot be calibrated; train one on this car")
     spec = structs.replace(spec, sample_s=sample_interval_s(recordings))
-    warm_up_s = 0.0 if warm else spec.warm_up_s
     blank = unfitted(
-        spec.sensors, spec.unit, spec.front_end, spec.sample_s, spec.window_s, warm_up_s
+        spec.sensors, spec.unit, spec.front_end, spec.sample_s, spec.window_s, spec.warm_up_s
     )
     surveys = [Survey.of(each, blank) for each in recordings]
     for survey in surveys:

@@ -12,7 +12,7 @@ Level = Annotated[float, Meta(ge=-100, le=100)]  # ln(1 / kOhm), at 20 C and 50%
 
 # One public MQ-3's clean air read 169 to 329 counts on different days: 2.4x in conductance,
 # taken as about +-2 standard deviations. A few recordings cannot overrule that.
-_PRIOR_SPREAD, _PRIOR_DAYS = 0.2, 4
+_PRIOR_SPREAD, _PRIOR_DAYS = 0.2, 6
 _OUTLIER = 0.7
 _DAYS_A_DRIVE = 0.25  # drives on one day are not independent
 _LONGEST_MEMORY_DAYS = 25
@@ -38,7 +38,7 @@ class CleanAir(Struct, frozen=True, forbid_unknown_fields=True):
 
     def limits(self, side: int) -> list[float]:
         """The highest (+1) or lowest (-1) that a new day's clean air is expected to read."""
-        reach = side * (2.5 + 0.7 / self.days) * math.sqrt(1 + 1 / self.days)
+        reach = side * (2.5 + 0.8 / math.sqrt(self.days)) * math.sqrt(1 + 1 / self.days)
         return [c + reach * s for c, s in zip(self.centre, self.spread, strict=True)]
 
     def after_drive(self, levels: dict[int, float], calibration: "CleanAir") -> "CleanAir":

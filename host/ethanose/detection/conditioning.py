@@ -23,6 +23,7 @@ from ethanose.detection.model import Conditioning
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.detection.warm_up import WarmUp
 from ethanose.detection.windows import MEAN, STATISTICS, Block, Windower
+from ethanose.errors import EthanoseError
 
 _ROWS = 10_000
 _SUPPLY_TOLERANCE = 0.12
@@ -40,6 +41,7 @@ class Air(NamedTuple):
     warming: bool
     excess: Levels  # over the baseline, for the sensors that can be believed
     offset: float  # the climate's, already in `excess`
+    held: bool = False  # the air has not come back to the baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +147,8 @@ class Conditioner:
             baseline.catch_up(levels, time_s - self._seen_s - spec.window_s)
         self._seen_s = time_s
         excess = baseline.step(time_s, levels, spec.window_s, self._climate.known)
-        return Air(time_s, health, fault or self._doubt, False, excess, offset)
+        held = baseline.held and spec.drift_line is None
+        return Air(time_s, health, fault or self._doubt, False, excess, offset, held)
 
     def _vouch(self, health: list[Health], levels: list[float]) -> None:
         """With the chip known to work, full scale is vapour if most sensors smell it."""
@@ -172,8 +175,8 @@ class Conditioner:
             tops = {i: max(x, readings[i].high + offset - _NOISE) for i, x in levels.items()}
             earlier = self._lowest if time_s > warm_up.earliest_s else {}
             lowest = self._lowest = {i: min(x, earlier.get(i, x)) for i, x in tops.items()}
-            vapour = max(levels[i] - top for i, top in baseline.bounds(levels).items()) - GATE
-            if not warm_up.over(time_s, tops, vapour if self._calibrated else -math.inf):
+            vapour = {i: x - baseline.bound(i) - GATE for i, x in levels.items()}
+            if not warm_up.over(time_s, tops, vapour if self._calibrated else {}):
                 return True
             self._warm_up = None
         if not baseline.lines:
@@ -199,8 +202,22 @@ class Conditioner:
         return f"{len(lost)} of {len(health)} sensors are lost ({causes})"
 
 
+def check_range(spec: Conditioning, recording: Recording) -> None:
+    """Refuse a recording from another converter, which would be scored as strong vapour."""
+    top = {"counts": spec.front_end.top_count, "v": spec.front_end.supply_v * 1.1}
+    if (
+        np.count_nonzero(recording.samples.values > top.get(recording.unit, np.inf))
+        > len(recording.samples) / 100
+    ):
+        raise EthanoseError(
+            f"{recording.name}: reads above {top[recording.unit]:g} {recording.unit}, the "
+            "converter's full scale; rescale it with `ethanose import --bits` or `--unit`"
+        )
+
+
 def condition(spec: Conditioning, recording: Recording) -> Conditioned:
     """A whole recording, as a unit with no memory would condition it."""
+    check_range(spec, recording)
     pieces = list(Conditioner(spec, recording.unit).feed(recording.samples))
     none = np.empty((0, len(spec.sensors), len(STATISTICS)))
     return Conditioned(

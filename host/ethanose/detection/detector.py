@@ -4,7 +4,7 @@ import numpy as np
 
 from ethanose.detection.classifier import Classifier
 from ethanose.detection.clean_air import Memory
-from ethanose.detection.conditioning import Conditioned, Conditioner
+from ethanose.detection.conditioning import Conditioned, Conditioner, check_range
 from ethanose.detection.events import Window
 from ethanose.detection.model import Model
 from ethanose.detection.policy import AlertPolicy
@@ -70,4 +70,5 @@ class Detector:
 
 def replay(model: Model, recording: Recording) -> list[Window]:
     """What a unit with no memory would have said of this recording."""
+    check_range(model.conditioning, recording)
     return Detector(model, unit=recording.unit).feed(recording.samples)

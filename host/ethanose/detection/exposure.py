@@ -6,10 +6,10 @@ from statistics import fmean, median
 
 Levels = dict[int, float]  # log conductance by sensor number, for the sensors that work
 
-WEATHER = 0.55  # the most that warming and damp add: -10 to 30 C is 0.54 on the datasheet
 _SMOOTH_S = 20.0
-_ONSET_S = 90.0  # a rise after this long could be the weather
-_AIRING_S = 240.0  # the fast part of a sensor's recovery is over by then
+_ONSET_S = 150.0  # a rise after this long could be the weather
+_AIRING_S = 480.0  # the fast part of a sensor's recovery is long over by then
+_TAIL_SHARE = 0.15
 _TAIL_S = 150.0  # its slow tail has this long left at its present rate
 
 
@@ -26,9 +26,10 @@ class Exposure:
         self._peak = dict(excess)
         self._expected = expected  # weather that was under way, or still to be undone
         self._trough, self._crept = math.inf, 0.0
-        self._minute: deque[tuple[float, Levels]] = deque()
+        self._recent: deque[tuple[float, Levels]] = deque()
 
-    def aired(self, time_s: float, excess: Levels, elapsed_s: float) -> bool:
+    def aired(self, time_s: float, excess: Levels, elapsed_s: float, most_weather: float) -> bool:
+        """Whether what is left of the excess is weather and the sensors' own slow recovery."""
         gain = 1 - math.exp(-elapsed_s / _SMOOTH_S)
         old = self.excess
         now = self.excess = {i: e + (1 - gain) * (old.get(i, e) - e) for i, e in excess.items()}
@@ -36,9 +37,9 @@ class Exposure:
         if time_s - self._began_s >= _ONSET_S:
             self._trough = min(self._trough, common)
             self._crept = max(self._crept, common - self._trough)
-        self._minute.append((time_s, now))
-        while len(self._minute) > 2 and self._minute[1][0] <= time_s - 60:
-            self._minute.popleft()
+        self._recent.append((time_s, now))
+        while len(self._recent) > 2 and self._recent[1][0] <= time_s - _TAIL_S / 1.5:
+            self._recent.popleft()
 
         strongest, peak = max(now.values()), max(self._peak.values())
         if strongest > peak:
@@ -47,13 +48,20 @@ class Exposure:
             self._at_peak_s = time_s
         if time_s - self._at_peak_s < _AIRING_S:
             return False
-        then_s, then = self._minute[0]
-        tail = _TAIL_S / (time_s - then_s)
-        final = {i: e - tail * max(then.get(i, e) - e, 0.0) for i, e in now.items()}
-        weather = min(WEATHER, 0.15 + self._expected + self._crept)
-        common = median(final.values())
-        even = max(final.values()) - common < 0.2 and _leaning(final, self._peak) < 0.1
-        return common <= weather and even
+        then_s, then = self._recent[0]
+        tail = max(median(then.values()) - common, 0.0) * _TAIL_S / (time_s - then_s)
+        common, highest = common - tail, strongest - tail
+        if common > min(most_weather, self._weather + 0.1) or highest > most_weather + 0.08:
+            return False
+        return highest - common < 0.2 and _leaning(now, self._peak) < 0.1
+
+    def leftover(self, sensor: int) -> float:
+        """How far above the old baseline a sensor may stand once the vapour has gone."""
+        return self._weather + math.log1p(_TAIL_SHARE * math.expm1(self._peak.get(sensor, 0.0)))
+
+    @property
+    def _weather(self) -> float:
+        return 0.05 + self._expected + self._crept
 
 
 def continues(excess: Levels, before: Levels) -> bool:

@@ -14,7 +14,7 @@ WORKING = (Health.OK, Health.SATURATED)
 _FAST_S = 2.0  # between samples. Slower than this, real air looks like noise and jumps
 _SLAM = 2.0  # log conductance gained in the one sample that reached the rail
 _NOISY, _NOISY_COUNTS = 0.05, 5.0  # real sensors measured 1.3 to 2.1 counts
-_JUMP, _JUMP_COUNTS = 0.12, 12.0
+_JUMP, _JUMP_COUNTS = 0.08, 15.0
 _COARSE = 0.04  # log conductance a count
 _STUCK_S, _NEVER_MOVED_S, _ECHO_S = 120.0, 40.0, 30.0
 

@@ -20,8 +20,13 @@ _OTHERS_RESPOND, _DEAF_SHARE, _DEAF_S = 0.3, 0.08, 60.0
 class _Suspect:
     health: Health
     since_s: float  # when there was last evidence
-    excess: float  # before it was lost
+    lead: float  # its excess over the others', before it was lost
     others: Levels | None = None  # after a jump: what the rest read before it
+
+
+def _lead(sensor: int, excess: Levels) -> float:
+    others = [e for i, e in excess.items() if i != sensor]
+    return excess[sensor] - median(others or [0.0]) if sensor in excess else 0.0
 
 
 class Jury:
@@ -78,14 +83,17 @@ class Jury:
         self, time_s: float, health: list[Health], lost: list[int], jumped: list[int]
     ) -> None:
         for i in lost:
+            known = self._suspects.get(i)
+            floated = i in jumped or (known and known.health is Health.FLOATING)
+            if floated and health[i] is Health.COLD:  # heaters do not cool in one step
+                health[i] = Health.FLOATING
             if health[i] not in (Health.MISSING, Health.STUCK):  # these end beyond doubt
-                known = self._suspects.get(i)
-                excess = known.excess if known else self._excess.get(i, 0.0)
-                self._suspects[i] = _Suspect(health[i], time_s, excess)
+                lead = known.lead if known else _lead(i, self._excess)
+                self._suspects[i] = _Suspect(health[i], time_s, lead)
         if len(jumped) <= self.may_lose:
             others = {i: e for i, e in self._excess.items() if i not in jumped}
             for i in jumped:
-                suspect = _Suspect(Health.FLOATING, time_s, self._excess.get(i, 0.0), others)
+                suspect = _Suspect(Health.FLOATING, time_s, _lead(i, self._excess), others)
                 self._suspects.setdefault(i, suspect)
 
     def _retry(
@@ -97,22 +105,31 @@ class Jury:
             # One with no line yet was lost through the warm-up, and may be in its surge now.
             suspect = self._suspects.setdefault(i, _Suspect(Health.COLD, time_s, 0.0))
             sound_s = time_s - suspect.since_s
-            if i in excess and self._acquits(suspect, sound_s, excess[i], excess):
+            if i in excess and self._acquits(i, suspect, sound_s, excess):
                 del self._suspects[i]
-            elif sound_s >= _RESEED_S and suspect.health is not Health.FLOATING:
+            elif (
+                sound_s >= _RESEED_S
+                and not self._baseline.held
+                and suspect.health is not Health.FLOATING
+            ):
                 common = median(self._excess.values()) if self._excess else 0.0
                 self._baseline.seed(i, levels[i] - common)
                 del self._suspects[i]
             else:
                 health[i] = suspect.health
 
-    @staticmethod
-    def _acquits(suspect: _Suspect, sound_s: float, own: float, excess: Levels) -> bool:
+    def _acquits(self, sensor: int, suspect: _Suspect, sound_s: float, excess: Levels) -> bool:
         if suspect.others is not None and sound_s <= _STIR_S:
             stirred = [excess[i] - was for i, was in suspect.others.items() if i in excess]
-            if max(stirred, default=0.0) > _STIRRED and own > suspect.excess:
+            if max(stirred, default=0.0) > _STIRRED and excess[sensor] > 0:
                 return True
-        return sound_s >= _PROVE_S and min(abs(own), abs(own - suspect.excess)) < _AGREES
+        if sound_s < _PROVE_S:
+            return False
+        if not self._baseline.held:
+            return abs(_lead(sensor, excess)) < _AGREES
+        # In vapour an echo can pass for the sensor's own response.
+        agrees = abs(_lead(sensor, excess) - suspect.lead) < _AGREES
+        return agrees and suspect.health is not Health.FLOATING
 
     def _find_deaf(self, health: list[Health]) -> None:
         excess = self._excess

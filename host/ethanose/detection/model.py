@@ -60,6 +60,13 @@ class Conditioning(_Part, frozen=True):
     def feature_names(self) -> list[str]:
         return feature_names(self.sensors, ranked=self.drift_line is None)
 
+    def clean_readings(self) -> list[tuple[str, float, float]]:
+        """Each sensor, what it usually reads in clean air, and where vapour at power-on begins."""
+        levels = np.array([self.clean_air.centre, self.clean_air.limits(+1)])
+        return list(
+            zip(self.sensors, *self.front_end.reading(levels, self.unit).tolist(), strict=True)
+        )
+
     def less_drift_line(self, time_s: Floats, values: Floats) -> Floats:
         """The paper's conditioning: scale raw values, then subtract the fixed line."""
         assert self.drift_line is not None
@@ -92,8 +99,7 @@ class Band(_Part, frozen=True):
 
 class Policy(_Part, frozen=True):
     raise_after_s: Seconds = 10.0  # of scores above 0
-    clear_after_s: Seconds = 30.0  # of scores under `clear_below`
-    clear_below: Annotated[float, Meta(le=0)] = -0.5
+    clear_after_s: Seconds = 30.0  # of scores under 0, with the air back at its baseline
     sustained_after_s: Seconds = 240.0
 
 

@@ -46,7 +46,7 @@ class AlertPolicy:
     def step(self, air: Air, score: float | None) -> tuple[State, Alert | None]:
         policy, window_s = self.model.policy, self.model.window_s
         high = score is not None and score > 0
-        low = score is not None and score < policy.clear_below and not air.fault
+        low = score is not None and not (high or air.held or air.fault)
         self._high_s = self._high_s + window_s if high else 0.0
         self._low_s = self._low_s + window_s if low else 0.0
 

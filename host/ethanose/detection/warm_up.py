@@ -4,9 +4,12 @@ import math
 from collections import deque
 from statistics import median
 
+from ethanose.detection.exposure import Levels
+
 _STRIDE_S = 15.0
 _SETTLED = 0.05  # log conductance still to fall
 _SLOWEST_S = 150.0  # time constant of the surge after weeks of parking (assumed)
+_TAIL_SHARE, _TAIL_S = 0.15, 420.0  # a slow part that the extrapolation cannot see (assumed)
 _NOISE = 0.005
 
 
@@ -17,27 +20,36 @@ class WarmUp:
         self.earliest_s = start_s + least_s
         self._stride = math.ceil(_STRIDE_S / window_s)
         self._slowest = math.exp(-self._stride * window_s / _SLOWEST_S)
-        self._history: deque[dict[int, float]] = deque(maxlen=2 * self._stride + 1)
+        self._peaks: Levels = {}
+        self._history: deque[Levels] = deque(maxlen=2 * self._stride + 1)
 
-    def over(self, time_s: float, levels: dict[int, float], vapour: float) -> bool:
-        """`vapour` is how far the strongest sensor stands above anything clean air could read."""
+    def over(self, time_s: float, levels: Levels, vapour: Levels) -> bool:
+        """`vapour` is how far each sensor stands above anything that clean air could read."""
         self._history.append(levels)
+        self._peaks |= {i: max(x, self._peaks.get(i, x)) for i, x in levels.items()}
         if time_s < self.earliest_s or len(self._history) <= 2 * self._stride:
             return False
-        to_fall = self._to_fall()
-        return to_fall <= _SETTLED or vapour > 1.5 * to_fall
-
-    def _to_fall(self) -> float:
-        """What remains of a conductance that decays as the last three strides did."""
         first, middle, last = list(self._history)[:: self._stride]
         sensors = first.keys() & middle.keys() & last.keys()
         if not sensors:
-            return math.inf
-        ahead = median(math.exp(first[i] - last[i]) for i in sensors)
-        behind = median(math.exp(middle[i] - last[i]) for i in sensors)
-        earlier, later = ahead - behind, behind - 1
-        if earlier < -_NOISE and later > earlier / 4:
-            return math.inf  # levelling off after a rise: this may be the surge's own peak
+            return False
+        # The two falls, as shares of the present conductance.
+        later = {i: math.expm1(middle[i] - last[i]) for i in sensors}
+        earlier = {i: math.expm1(first[i] - last[i]) - later[i] for i in sensors}
+        common = median(earlier.values()), median(later.values())
+        if common[0] < -4 * _NOISE and common[1] > common[0] / 4:
+            return False  # levelling off after a rise: this may be the surge's own peak
+        common_fall, doubtful = self._to_fall(*common), False
+        for i in vapour.keys() & sensors:
+            to_fall = max(common_fall, self._to_fall(earlier[i], later[i]))
+            if vapour[i] > 1.5 * to_fall + _TAIL_SHARE * (self._peaks[i] - last[i]):
+                return True
+            doubtful = doubtful or vapour[i] > -_SETTLED
+        # A level that may be vapour or the surge's tail is not called either, for a while.
+        return common_fall <= _SETTLED and not (doubtful and time_s < self.earliest_s + _TAIL_S)
+
+    def _to_fall(self, earlier: float, later: float) -> float:
+        """What remains, in log conductance, of a decay with these two successive falls."""
         ratio = min((later + _NOISE) / max(earlier, 1e-9), self._slowest)
         share = max(later, 0.0) * ratio / (1 - ratio)
         return -math.log(1 - share) if share < 1 else math.inf

@@ -102,21 +102,23 @@ def shortfall(surveys: Sequence[Survey]) -> str | None:
 
 def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
     """Everything that is learned is learned here, from these recordings alone."""
-    if reason := shortfall(surveys):
-        raise EthanoseError(reason)
-    levels = np.concatenate([each.windows.levels[each.usable] for each in surveys])
-    low, span = min_max(levels)
-    blank = blank_conditioning([each.recording for each in surveys], options)
-    spec = structs.replace(blank, clean_air=clean_air(surveys), low=low, span=span)
-
+    spec = fitted_conditioning(surveys, options)
     windows = _windows(surveys, spec)
     band, rng = fit_band(windows), np.random.default_rng(options.seed)
     examples = draw(windows, band, _FIT_ROWS, rng)
-    table = feature_table(examples.stats, np.array(span))
+    table = feature_table(examples.stats, np.array(spec.span))
     some = examples.take(np.arange(_SEARCH_ROWS))
     folds = group_folds(some.alcohol, some.groups, 3, options.seed)
     selection = select(table[:_SEARCH_ROWS], some.alcohol, folds, options)
     return finish(surveys, spec, band, table, examples.alcohol, selection, options)
+
+
+def fitted_conditioning(surveys: Sequence[Survey], options: Options) -> Conditioning:
+    if reason := shortfall(surveys):
+        raise EthanoseError(reason)
+    low, span = min_max(np.concatenate([each.windows.levels[each.usable] for each in surveys]))
+    blank = blank_conditioning([each.recording for each in surveys], options)
+    return structs.replace(blank, clean_air=clean_air(surveys), low=low, span=span)
 
 
 def min_max(rows: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:

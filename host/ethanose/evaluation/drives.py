@@ -1,0 +1,120 @@
+"""What an owner cares about: exposures caught, seconds to alert, false alerts an hour."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethanose.detection import AlertKind, Floats, Model, Recording, State, Window, replay
+from ethanose.detection.calibration import recovering, window_labels
+from ethanose.evaluation.intervals import poisson_upper, share_interval
+from ethanose.evaluation.report import Table
+
+_LAG_S = 30.0  # a sensor trails the air, so an alert this soon after an exposure belongs to it
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One labelled recording as a model judged it, from a fresh state."""
+
+    model: Model
+    recording: Recording
+    windows: list[Window]
+
+    @classmethod
+    def of(cls, model: Model, recording: Recording) -> "Trial":
+        return cls(model, recording, replay(model, recording))
+
+    @cached_property
+    def end_s(self) -> Floats:
+        return np.array([window.time_s for window in self.windows])
+
+    @cached_property
+    def scores(self) -> Floats:
+        """NaN where there is none."""
+        return np.array([window.score for window in self.windows], dtype=float)
+
+    @cached_property
+    def alcohol(self) -> NDArray[np.bool_]:
+        return window_labels(self.recording, self.end_s, self.model.window_s)
+
+    def in_state(self, state: State) -> NDArray[np.bool_]:
+        return np.array([window.state is state for window in self.windows], dtype=bool)
+
+
+class Outcome(NamedTuple):
+    exposures: int
+    caught: int
+    median_s: float  # from an exposure's start to its alert
+    slowest_s: float
+    false_alerts: int
+    clean_h: float  # without the warm-up, and the recovery after an exposure
+    clear_share: float  # of that time
+
+    @property
+    def false_per_h_at_most(self) -> float:
+        return poisson_upper(self.false_alerts, self.clean_h)
+
+
+def exposures(recording: Recording) -> list[tuple[float, float]]:
+    """The first and last time of each run of samples that are labelled alcohol."""
+    if recording.alcohol is None:
+        return []
+    edges = np.flatnonzero(np.diff(recording.alcohol, prepend=False, append=False))
+    time_s = recording.samples.time_s
+    return list(zip(time_s[edges[::2]].tolist(), time_s[edges[1::2] - 1].tolist(), strict=True))
+
+
+def outcome(trials: Sequence[Trial]) -> Outcome:
+    delays_s, count, false_alerts, clean_s, clear_s = [], 0, 0, 0.0, 0.0
+    for trial in trials:
+        end_s, window_s = trial.end_s, trial.model.window_s
+        kinds = [window.alert and window.alert.kind for window in trial.windows]
+        raised = np.array([kind is AlertKind.RAISED for kind in kinds], dtype=bool)
+        alerting, excused = trial.in_state(State.ALCOHOL), np.zeros(len(end_s), bool)
+        for first_s, last_s in exposures(trial.recording):
+            during = (end_s > first_s) & (end_s <= last_s + max(_LAG_S, window_s))
+            delays_s += (end_s[during & alerting][:1] - first_s).tolist()
+            excused |= during
+            count += 1
+        false_alerts += int((raised & ~excused).sum())
+        clean = ~(trial.alcohol | recovering(trial.alcohol, end_s))
+        clean_s += window_s * (clean & ~trial.in_state(State.WARMING_UP)).sum()
+        clear_s += window_s * (clean & trial.in_state(State.CLEAR)).sum()
+    median_s, slowest_s = np.quantile(delays_s or [nan], [0.5, 1]).tolist()
+    clear_share = float(clear_s / clean_s) if clean_s else nan
+    return Outcome(
+        count, len(delays_s), median_s, slowest_s, false_alerts, float(clean_s / 3600), clear_share
+    )
+
+
+def outcome_table(title: str, outcomes: Mapping[str, Outcome]) -> Table:
+    columns = (
+        "",
+        "Caught",
+        "Share (95%)",
+        "Median s",
+        "Slowest s",
+        "False alerts",
+        "Clean hours",
+        "An hour, at most",
+        "Clean time clear",
+    )
+    rows = [
+        (
+            name,
+            f"{each.caught} of {each.exposures}",
+            share_interval(each.caught, each.exposures),
+            *(round(s) if s == s else None for s in (each.median_s, each.slowest_s)),
+            each.false_alerts,
+            each.clean_h,
+            each.false_per_h_at_most,
+            each.clear_share,
+        )
+        for name, each in outcomes.items()
+    ]
+    return Table(title, columns, rows)

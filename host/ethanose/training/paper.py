@@ -1,0 +1,156 @@
+"""The cabin paper's method to the letter (Celaya-Padilla and others, Sensors 2021)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+from sklearn.linear_model import LassoCV
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ethanose.detection import Floats, Recording
+from ethanose.detection.calibration import Survey
+from ethanose.detection.conditioning import condition
+from ethanose.detection.features import plain_table
+from ethanose.detection.model import Conditioning, DriftLine
+from ethanose.errors import EthanoseError
+from ethanose.evaluation.metrics import auroc, confusion
+from ethanose.evaluation.report import Table
+from ethanose.training import recipe
+from ethanose.training.recipe import Fitted, Options
+from ethanose.training.selection import Settings
+
+FULL_SEARCH = Settings(searches=1000, generations=200)
+DROPPED_S = 10.0
+MOST_WINDOWS = 5000  # the paper had 1,440; an SVM's cost grows with their square or faster
+_FIGURES = ("true AUC", "paper's AUC", "accuracy", "sensitivity", "specificity")
+
+
+class Part(NamedTuple):
+    table: Floats
+    alcohol: NDArray[np.bool_]
+
+    def take(self, rows: NDArray[np.intp]) -> "Part":
+        return Part(self.table[rows], self.alcohol[rows])
+
+
+class Study(NamedTuple):
+    """A model, and the 80% and 20% of windows that the paper's tables are made from."""
+
+    fitted: Fitted
+    train: Part
+    test: Part
+
+
+def conditioning(
+    surveys: Sequence[Survey], options: Options, drift: Recording | None
+) -> Conditioning:
+    """Equations 1 and 2: min-max of raw values, and a line through a long clean run."""
+    spec = recipe.fitted_conditioning(surveys, options)
+
+    def settled(recording: Recording, clean_only: bool) -> tuple[Floats, Floats]:
+        rows = recording.samples.time_s >= options.warm_up_s
+        if clean_only and recording.alcohol is not None:
+            rows &= ~recording.alcohol
+        samples = recording.samples[rows]
+        return samples.time_s, spec.front_end.convert(samples.values, recording.unit, spec.unit)
+
+    recordings = [each.recording for each in surveys]
+    low, span = recipe.min_max(np.concatenate([settled(each, False)[1] for each in recordings]))
+    runs = [settled(each, True) for each in ([drift] if drift else recordings)]
+    time_s, values = map(np.concatenate, zip(*runs, strict=True))
+    if drift and len(np.unique(time_s)) < 2:
+        raise EthanoseError(f"{drift.name}: has no clean air to fit a line to; give a longer run")
+    lines = [_line(time_s, column) for column in ((values - low) / span).T]
+    return structs.replace(
+        spec, low=low, span=span, drift_line=DriftLine(*zip(*lines, strict=True))
+    )
+
+
+def _line(time_s: Floats, values: Floats) -> tuple[float, float]:
+    known = np.isfinite(values)
+    design = np.stack((np.ones(known.sum()), time_s[known]), axis=1)
+    intercept, slope = np.linalg.lstsq(design, values[known])[0]
+    return float(intercept), float(slope)
+
+
+def study(surveys: Sequence[Survey], options: Options, drift: Recording | None = None) -> Study:
+    spec = conditioning(surveys, options, drift)
+    tables, labels = [], []
+    for each in surveys:
+        windows = condition(spec, each.recording)
+        kept = windows.end_s - spec.window_s >= spec.warm_up_s
+        kept &= ~np.isnan(windows.levels).all(axis=1)
+        tables.append(plain_table(windows.stats[kept]))
+        labels.append(each.alcohol[kept])
+    windows_ = Part(np.concatenate(tables), np.concatenate(labels))
+    count = min(len(windows_.alcohol), MOST_WINDOWS)
+    train, test = map(
+        windows_.take,
+        train_test_split(
+            np.arange(len(windows_.alcohol)),
+            train_size=count - round(count / 5),
+            test_size=round(count / 5),
+            stratify=windows_.alcohol,
+            random_state=options.seed,
+        ),
+    )
+    if min(train.alcohol.sum(), (~train.alcohol).sum()) < 5:
+        raise EthanoseError("too few windows of one class for five folds; record more of it")
+    splits = StratifiedShuffleSplit(3, test_size=0.3, random_state=options.seed)
+    selection = recipe.select(*train, splits, options)
+    return Study(recipe.finish(surveys, spec, None, *train, selection, options), train, test)
+
+
+def tables(study: Study, seed: int) -> list[Table]:
+    """The paper's Tables 3 to 5. What it calls AUC is the mean of sensitivity and specificity."""
+    columns, names = study.fitted.selection.columns, study.fitted.model.conditioning.feature_names
+    heads = [f"{part} {figure}" for part in ("Train", "Test") for figure in _FIGURES]
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    crossed = [
+        _train_and_test(recipe.svm_pipeline(columns), study.train.take(a), study.train.take(b))
+        for a, b in folds.split(*study.train)
+    ]
+    fold_rows = [(str(number), *row) for number, row in enumerate(crossed, 1)]
+
+    scaled = StandardScaler().fit_transform(study.train.table)
+    # The statistics are collinear, so weak penalties converge slowly; the path stops short.
+    lasso = LassoCV(cv=folds, eps=1e-2, max_iter=100_000).fit(scaled, study.train.alcohol * 1)
+    by_lasso = np.flatnonzero(lasso.coef_).tolist()
+    compared = [
+        (
+            f"{method} + SVM ({shape})",
+            len(chosen),
+            *_train_and_test(recipe.svm_pipeline(chosen, kernel), study.train, study.test),
+        )
+        for method, chosen in (("Genetic", columns), ("LASSO", by_lasso))
+        for shape, kernel in (("radial", "rbf"), ("linear", "linear"))
+        if chosen
+    ]
+    return [
+        Table(
+            "Table 3: five folds of the 80% of windows",
+            ("Fold", *heads),
+            [*fold_rows, ("Average", *np.mean(crossed, axis=0))],
+        ),
+        Table(
+            "Table 4: the features that LASSO keeps",
+            ("Feature", "Coefficient"),
+            [(names[column], lasso.coef_[column]) for column in by_lasso],
+        ),
+        Table("Table 5: on the 80% and the 20% of windows", ("", "Features", *heads), compared),
+    ]
+
+
+def _train_and_test(pipeline: Pipeline, train: Part, test: Part) -> list[float]:
+    pipeline.fit(*train)
+    figures = []
+    for part in train, test:
+        scores = pipeline.decision_function(part.table)
+        counts = confusion(part.alcohol, scores > 0)
+        figures += [auroc(part.alcohol, scores), counts.balanced_accuracy, counts.accuracy]
+        figures += [counts.sensitivity, counts.specificity]
+    return figures
