@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
@@ -26,18 +27,28 @@ class Clock:
     columns: set[str]  # those that tell the time, used or not
     from_first_row: bool  # wall time, which says nothing of the power-on
 
+    @property
+    def stands_still(self) -> bool:
+        known = self.seconds[np.isfinite(self.seconds)]
+        return not (known != known[:1]).any()
+
+
+def counted(is_sample: NDArray[np.bool_], rate_hz: float) -> Clock:
+    """For a table without times. A cut line took a sample's time; a banner took none."""
+    return Clock(np.where(is_sample, np.cumsum(is_sample) / rate_hz, np.nan), set(), True)
+
 
 def read_clock(table: Table, hints: Hints) -> Clock | None:
     """None if the table tells no time."""
     written = {column: times.written_as(table.cells[column]) for column in table.columns}
-    counted = [
+    numeric = [
         column
         for column in table.columns
         if not written[column] and _names_a_time(column) and sample(table.cells[column])
     ]
-    columns = {*counted, *(column for column in written if written[column])}
+    columns = {*numeric, *(column for column in written if written[column])}
     # The board's own clock comes first: it shows restarts, and no delay on the way.
-    ranked = sorted(counted, key=lambda each: (each != "time_s", not times.unit_in_name(each)))
+    ranked = sorted(numeric, key=lambda each: (each != "time_s", not times.unit_in_name(each)))
     for kind in ("date clock", "clock"):
         ranked += sorted((each for each in written if written[each] == kind), key=STAMP.__eq__)
     if hints.time:

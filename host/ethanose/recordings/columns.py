@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,11 @@ class Sensors:
     values: Floats  # (rows, sensors)
 
 
+class Extra(NamedTuple):
+    column: str
+    values: Floats
+
+
 def named(table: Table, hints: Hints) -> Table:
     """The table under the names that the user gave, or with line noise off its first name."""
     own = [column for column in table.columns if column != STAMP]
@@ -67,7 +73,7 @@ def named(table: Table, hints: Hints) -> Table:
     return replace(table, cells=cells, headings={name: name for name in kept})
 
 
-def read_extras(table: Table) -> dict[str, Floats]:
+def read_extras(table: Table) -> dict[str, Extra]:
     """Temperature, humidity and supply, by their names in `Samples`."""
     extras = {}
     for extra, pattern in EXTRAS.items():
@@ -79,16 +85,19 @@ def read_extras(table: Table) -> dict[str, Floats]:
         unit = table.unit(column) or re.sub(r"^temp(?:erature)?", "", column.split("_")[-1])
         if unit in ("f", "degf", "fahrenheit"):
             values = (values - 32) / 1.8
-        extras[extra] = values - 273.15 if unit in ("k", "kelvin") else values
+        extras[extra] = Extra(column, values - 273.15 if unit in ("k", "kelvin") else values)
     return extras
 
 
 def read_sensors(table: Table, hints: Hints, taken: set[str]) -> Sensors:
     """`taken` are the columns that have another meaning."""
     free = [column for column in table.columns if column not in taken]
-    if not table.headings and not hints.sensors:
-        table, free = _name_in_order(table, [each for each in free if _is_numeric(table, each)])
-    columns = _matched(table, free, hints.sensors) if hints.sensors else _likely(table, free)
+    names: tuple[str, ...] = ()
+    if not table.headings and not any(map(table.find, hints.sensors)):
+        columns = [column for column in free if _is_numeric(table, column)]
+        names = _names_in_order(table, columns, hints.sensors)
+    else:
+        columns = _matched(table, free, hints.sensors) if hints.sensors else _likely(table, free)
     if not columns:
         raise EthanoseError(
             f"{table.path}: has no column of sensor readings; save it as UTF-8 CSV with a column "
@@ -102,7 +111,7 @@ def read_sensors(table: Table, hints: Hints, taken: set[str]) -> Sensors:
     for place, column in enumerate(columns):
         values[:, place] = table.numbers(column, lenient=True)
     unit = _convert(table, columns, values, hints)
-    return Sensors(tuple(_parts(column)[0] for column in columns), columns, unit, values)
+    return Sensors(names or tuple(_parts(column)[0] for column in columns), columns, unit, values)
 
 
 def _parts(column: str) -> tuple[str, str]:
@@ -134,20 +143,20 @@ def _likely(table: Table, free: list[str]) -> list[str]:
     return columns
 
 
-def _name_in_order(table: Table, numeric: list[str]) -> tuple[Table, list[str]]:
+def _names_in_order(table: Table, numeric: list[str], wanted: tuple[str, ...]) -> tuple[str, ...]:
     """Without a header, only one count a line, or the default seven, can be taken as sensors."""
     first = [table[:50].numbers(column, lenient=True) for column in numeric]
     plain = all(not (each % 1 > 0).any() and not (np.diff(each) > 0).all() for each in first)
-    if numeric and not (plain and len(numeric) in (1, len(cabin.SENSORS))):
+    names = cabin.SENSORS[: len(numeric)]
+    if numeric and not (
+        plain and len(numeric) in (1, len(cabin.SENSORS)) and wanted in ((), names)
+    ):
         cause = f"has no header to say what its {len(table.columns)} columns are"
         raise unsettled(table, cause, "--columns NAME,NAME,...")
-    names = dict(zip(numeric, cabin.SENSORS, strict=False))
-    return replace(table, cells=table.cells.rename(names)), list(names.values())
+    return names
 
 
 def _matched(table: Table, free: list[str], wanted: tuple[str, ...]) -> list[str]:
-    if not table.headings and not all(map(table.find, wanted)):
-        raise unsettled(table, "has no header to name its sensors", f"--columns {','.join(wanted)}")
     columns = []
     for name in wanted:
         found = [column for column in free if key(column) == key(name)]

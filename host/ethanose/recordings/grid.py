@@ -16,7 +16,7 @@ class Grid:
     headings: list[str] | None
     cells: pl.DataFrame  # text without outer spaces; null where empty
     lines: Ints  # from 1
-    widths: Ints  # cells written in the row, which can be fewer or more than the columns
+    spare: Ints  # 1 where a row has too many cells, -1 where it has fewer than most rows
 
 
 def is_quoted(text: bytes, separator: str) -> bool:
@@ -48,6 +48,13 @@ def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
         lines_before, marks_before = lines_before + len(newlines), marks_before + len(places)
     lines = np.concatenate([[-1], *ends])[:-1] + 1
     return lines, np.diff(np.concatenate(marks), prepend=0) + 1
+
+
+def spare_cells(widths: Ints, columns: int) -> Ints:
+    """For `Grid.spare`. Empty lines, which look one cell wide, have no say in what is usual."""
+    counts = np.bincount(widths[widths > min(1, columns - 1)], minlength=1)
+    usual = len(counts) - 1 - counts[::-1].argmax()
+    return (widths > max(usual, columns)).astype(np.int64) - (widths < min(usual, columns))
 
 
 def split(text: bytes, separator: str, quoted: bool, width: int) -> pl.DataFrame:

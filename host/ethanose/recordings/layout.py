@@ -13,7 +13,7 @@ _SEPARATORS = "\t;,|"  # a comma comes after those that make room for decimal co
 _TYPICAL_ROWS = 30
 # A number, date or clock time; perhaps after a label, perhaps before a unit.
 _VALUE = re.compile(
-    r"(?:[^\W\d][\w ]*[:=]\s*)?[-+\u2212(]?[.,]?\d[\d\s.,:/+\-TZeE]*\)?(?:\s?[^\d\s]{1,5})?"
+    r"(?:[^\W\d][\w ]*[:=]\s*)?[-+\u2212(]?[.,]?\d[\d\s.,:/'+\-TZeE]*\)?(?:\s?[^\d\s]{1,5})?"
     r"|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}.*|[a-z]{3,9} \d{1,2},? \d{4}.*",
     re.IGNORECASE,
 )
@@ -78,13 +78,16 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
         return values_in(row) > words and 2 * len(row) > width
 
     # Export details can look like data, so the header is the fullest row of words anywhere.
-    least = width if separator == SPACES else len(valued) // 2 + 1
     names = {
         line: len(set(row) - {""})
         for line, row in rows.items()
         if 3 * values_in(row) <= len(valued) and not is_data(row) and not _is_units(row)
     }
-    names = {line: count for line, count in names.items() if count >= least}
+    names = {
+        line: count
+        for line, count in names.items()
+        if 2 * count > len(valued) and (separator != SPACES or len(rows[line]) == width)
+    }
     data = [line for line, row in rows.items() if is_data(row)]
     full = [line for line in data if sum(map(bool, rows[line])) >= max(names.values(), default=0)]
     body = (full or data or [len(head)])[0]
@@ -94,6 +97,8 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
     line = max(above, key=lambda each: (names[each], each if data else -each))
     headings, first_row = rows[line], line + 1
     first_row += sum(heading.count("\n") for heading in headings)
+    if len(headings) > width == sum(map(bool, headings)):  # lined up with two tabs
+        headings = list(filter(None, headings))
     if _is_units(units := rows.get(first_row, [])):
         units = units + [""] * len(headings)
         headings = [_with_unit(*pair) for pair in zip(headings, units, strict=False)]

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from ethanose.recordings.grid import Grid
+from ethanose.recordings.grid import Grid, spare_cells
 
 # Arduino IDE `23:59:50.000 -> `, PlatformIO `23:59:50.000 > `, Tera Term `[2026-03-14 23:59:50] `.
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"
@@ -70,7 +70,7 @@ def read_pairs(text: bytes, head: list[str]) -> Grid | None:
     lines = cells["row"].cast(pl.Int64).to_numpy()
     cells = cells.drop("row")
     widths = cells.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-    return Grid(labels, cells, lines, widths.astype(np.int64))
+    return Grid(labels, cells, lines, spare_cells(widths.astype(np.int64), len(labels)))
 
 
 def read_json_lines(text: bytes, head: list[str]) -> Grid | None:
@@ -81,14 +81,13 @@ def read_json_lines(text: bytes, head: list[str]) -> Grid | None:
     if not keys:
         return None
     schema = dict.fromkeys(keys, pl.String)
-    batches, widths = [], []
+    batches = []
     file = io.BytesIO(text)
     while lines := file.readlines(100 * _JSON_BATCH):
         rows = [_flat(line) for line in lines]
-        widths += [len(keys) if row else 0 for row in rows]
         batches.append(pl.from_dicts(rows, schema=schema, strict=False))
     cells = pl.concat(batches)
-    return Grid(keys, cells, np.arange(len(cells)) + 1, np.array(widths))
+    return Grid(keys, cells, np.arange(len(cells)) + 1, np.zeros(len(cells), np.int64))
 
 
 def _flat(line: bytes) -> dict[str, object]:

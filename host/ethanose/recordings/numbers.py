@@ -79,6 +79,7 @@ def _spelled(cells: pl.Series, unit: str, file_mark: str | None) -> pl.Series:
     text = (
         text.str.normalize("NFKC")
         .str.replace("\u2212", "-", literal=True)
+        .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
         .str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
     )
     decimal = {mark: text.str.contains(_only_decimal(mark)).fill_null(False) for mark in ".,"}

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ethanose.detection import Floats, Recording, Samples
 from ethanose.errors import EthanoseError
-from ethanose.recordings.clock import Clock, power_ons, read_clock, spread
+from ethanose.recordings.clock import Clock, counted, power_ons, read_clock, spread
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
 from ethanose.recordings.grid import Ints
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.recordings.table import Table, key, listed, read_table
+from ethanose.recordings.table import STAMP, Table, key, listed, read_table
 
 MAX_POWER_ONS = 10_000
 _log = logging.getLogger(__name__)
@@ -65,14 +65,17 @@ def read_file(path: Path, hints: Hints) -> Reading:
     if clock is None and not hints.rate_hz:
         if table.headings:
             raise unsettled(table, "has no column of times", "--rate HZ` or `--time COLUMN")
-        cause = "has no header and no times, or is not UTF-8 text"
+        cause = "has no header and no times"
         raise unsettled(table, cause, "--columns NAME,NAME,... --rate HZ")
-    sensors = read_sensors(table, hints, taken)
-    if hints.rate_hz:
-        clock = _counted(sensors, hints.rate_hz)
+    sensors, extras = read_sensors(table, hints, taken), read_extras(table)
+    notes = []
+    if hints.rate_hz and (clock is None or clock.stands_still):
+        clock = counted(np.isfinite(sensors.values).any(axis=1), hints.rate_hz)
+    elif hints.rate_hz:
+        notes.append("rate: the file tells its own time, so --rate is not used")
     assert clock is not None
-    kept, notes = _usable_rows(table, clock, sensors)
-    extras = read_extras(table)
+    used = taken | set(sensors.columns) | {extra.column for extra in extras.values()}
+    kept = _usable_rows(table, clock, sensors, used, notes)
     alcohol = _labels(table, label, hints, kept) if label else None
     groups = table.text(group) if group else None
 
@@ -87,7 +90,7 @@ def read_file(path: Path, hints: Hints) -> Reading:
             seconds = clock.seconds[whole]
             if clock.from_first_row:
                 seconds = np.round(seconds - seconds[0], 6)
-            own = {name: values[whole] for name, values in extras.items()}
+            own = {name: extra.values[whole] for name, extra in extras.items()}
             recordings.append(
                 Recording(
                     f"{path}, line {table.lines[run[0]]}" if recordings else str(path),
@@ -99,7 +102,6 @@ def read_file(path: Path, hints: Hints) -> Reading:
                 )
             )
             parts.append(part)
-    used = taken | set(sensors.columns)
     return Reading(recordings, parts, notes, [each for each in table.columns if each not in used])
 
 
@@ -115,25 +117,24 @@ def _label_column(table: Table, hints: Hints) -> str | None:
     return column
 
 
-def _counted(sensors: Sensors, rate_hz: float) -> Clock:
-    """A cut line took a sample's time; a banner took none."""
-    is_sample = np.isfinite(sensors.values).any(axis=1)
-    return Clock(np.where(is_sample, np.cumsum(is_sample) / rate_hz, np.nan), set(), True)
-
-
-def _usable_rows(table: Table, clock: Clock, sensors: Sensors) -> tuple[Ints, list[str]]:
-    """The rows that are samples, and a note for each kind that is not."""
+def _usable_rows(
+    table: Table, clock: Clock, sensors: Sensors, used: set[str], notes: list[str]
+) -> Ints:
+    """The rows that are samples. Each kind that is not gets a note."""
     garbled = np.zeros(len(table), bool)
     for column, values in zip(sensors.columns, sensors.values.T, strict=True):
         garbled[table.unreadable(column, values)] = True
     has_reading = np.isfinite(sensors.values).any(axis=1)
+    # A short row is whole if all that it leaves out are remarks at its end.
+    last_used = [each for each in table.columns if each in used - {STAMP}][-1:] or table.columns[:1]
+    ends_early = table.cells[last_used[0]].is_null().to_numpy() | (table.lines == table.lines[-1])
     reasons = {
         "text, not readings": ~has_reading & (garbled | np.isnan(clock.seconds)),
-        "cut short": (table.spare < 0) & _may_be_cut(table, sensors),
+        "cut short": (table.spare < 0) & ends_early,
         "too many cells": table.spare > 0,
         "no time": np.isnan(clock.seconds),
     }
-    keep, notes = np.ones(len(table), bool), []
+    keep = np.ones(len(table), bool)
     for reason, rows in reasons.items():
         if (rows := rows & keep).any():
             count = f"{rows.sum()} line{'s' * int(rows.sum() > 1)}"
@@ -142,23 +143,12 @@ def _usable_rows(table: Table, clock: Clock, sensors: Sensors) -> tuple[Ints, li
     if (garbled := garbled & keep).any():
         notes.append(f"a reading is not a number, so missing: {_lines(table.lines[garbled])}")
     if 2 * (keep & has_reading & ~garbled).sum() < max(has_reading.sum(), 1):
-        cause = notes[0] if notes else f"{listed(sensors.columns)} hold nothing"
+        cause = notes[-1] if notes else f"{listed(sensors.columns)} hold nothing"
         raise EthanoseError(
             f"{table.path}: most of it is not samples ({cause}); save it as UTF-8 CSV, with a "
             "time and a number for each sensor on every line"
         )
-    return np.flatnonzero(keep), notes
-
-
-def _may_be_cut(table: Table, sensors: Sensors) -> NDArray[np.bool_]:
-    """A short row is whole if it only leaves out notes and labels after its readings."""
-    later = table.columns[-1:] if not table.headings else table.columns
-    last = max((later.index(each) for each in sensors.columns if each in later), default=None)
-    if last is None or any(
-        table.cells[each].count() * 2 > len(table) for each in later[last + 1 :]
-    ):
-        return np.ones(len(table), bool)
-    return np.isnan(sensors.values).any(axis=1) | (last == len(later) - 1)
+    return np.flatnonzero(keep)
 
 
 def _lines(lines: Ints) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
 from ethanose.recordings import logs, numbers, times
-from ethanose.recordings.grid import Grid, Ints, is_quoted, measure, split
+from ethanose.recordings.grid import Grid, Ints, is_quoted, measure, spare_cells, split
 from ethanose.recordings.layout import SPACES, find_layout, find_separator, plain_name
 from ethanose.recordings.source import MAX_CELLS, MAX_COLUMNS, read_lines
 
@@ -29,7 +29,7 @@ class Table:
     cells: pl.DataFrame
     headings: dict[str, str]  # as written, by plain name; empty if the file has no header
     lines: Ints  # (rows,) in the file, from 1
-    spare: Ints  # (rows,) cells that the row has more (or fewer, if negative) than is usual
+    spare: Ints  # (rows,) 1 where a row has too many cells, -1 where it has too few
     decimal_mark: str | None
 
     @property
@@ -140,22 +140,23 @@ def read_table(path: Path | str, header: bool = True) -> Table:
     text = read_lines(path)
     if not text or text.isspace():
         raise EthanoseError(f"{path}: is empty; save it again")
+    if text[:200].count(b"\0") > len(text[:200]) / 4:
+        raise EthanoseError(f"{path}: is not UTF-8 text; save it as CSV UTF-8 or .xlsx")
     text, stamps = logs.take_stamps(text, _head(text))
     grid, separator = _grid(path, text, header)
     names = _distinct(grid.headings or [""] * grid.cells.width)
     cells = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True)))
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     if stamps is not None and STAMP not in names:
         cells = cells.with_columns(stamps.gather(grid.lines - 1).alias(STAMP))
-    lines, widths = grid.lines[filled], grid.widths[filled]
-    cells = cells if filled.all() else cells.filter(filled)
-    usual = np.bincount(widths, minlength=1)[::-1]
+    filled = ~empty
+    cells = cells.filter(filled) if empty.any() else cells
     mark = numbers.decimal_mark(
         cell for column in cells.head(_HEAD_LINES) for cell in column.drop_nulls()
     )
     headings = dict(zip(names, grid.headings, strict=True)) if grid.headings else {}
-    spare = widths - (len(usual) - 1 - usual.argmax())
-    return Table(path, cells, headings, lines, spare, mark or ("," if separator == ";" else None))
+    mark = mark or ("," if separator == ";" else None)
+    return Table(path, cells, headings, grid.lines[filled], grid.spare[filled], mark)
 
 
 def _head(text: bytes) -> list[str]:
@@ -172,9 +173,10 @@ def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
     spaced = text
     if separator == SPACES:
         text = logs.single_spaced(text)
-    elif b'"' in text:
-        text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     quoted = is_quoted(text, separator)
+    if not quoted and b'"' in text:
+        text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+        quoted = is_quoted(text, separator)
     layout = find_layout(_head(text), separator, quoted, header)
     if header and layout.headings is None and (grid := logs.read_pairs(spaced, head)):
         return grid, ""
@@ -184,8 +186,10 @@ def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
     if len(lines) * layout.width > MAX_CELLS:
         raise EthanoseError(f"{path}: has over {MAX_CELLS} cells; split it into parts")
     first = int(np.searchsorted(lines, layout.first_row))
-    cells = split(text, separator, quoted, layout.width)[first:]
-    return Grid(layout.headings, cells, lines[first:] + 1, widths[first:]), separator
+    cells = split(text, separator, quoted, layout.width + 1)[first:]
+    overflow = cells.drop_in_place(cells.columns[-1]).is_not_null().to_numpy()
+    spare = np.where(overflow, 1, spare_cells(widths[first:], layout.width))
+    return Grid(layout.headings, cells, lines[first:] + 1, spare), separator
 
 
 def _distinct(headings: list[str]) -> list[str]:

@@ -127,6 +127,8 @@ def _streams(table: Table) -> Iterator[tuple[str, Stream]]:
         rows = np.flatnonzero(
             np.isfinite(time_s) & np.isfinite(xyz).all(axis=1) & (table.spare == 0)
         )
+        if 2 * np.count_nonzero(table.spare) > len(table):
+            raise table.error(0, "the cells do not match the header; save it with decimal points")
         if len(rows) > 1:
             streams[kind] = _in_order(table, rows, time_s[rows], xyz[rows])
     for kind, stream in streams.items():

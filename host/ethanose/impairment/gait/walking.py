@@ -12,8 +12,9 @@ LEAST_S = 4.0  # three strides
 STRIDE_HZ = (0.6, 1.35)  # 72 to 162 steps a minute
 _HOP_S = 0.5
 _LEAST_M_S2 = 0.4  # a device on a table or a seated person moves under 0.2
-_LEAST_REGULARITY = 0.4
+_LEAST_REGULARITY = 0.35
 _PACE_BAND_HZ, _LEAST_SHARE_IN_BAND = (0.6, 4.0), 0.5
+_LEAST_SHARE_STEPPING = 0.4
 _STUMBLE_S = 2.0
 _WINDOWS_AT_ONCE = 1000
 
@@ -25,16 +26,16 @@ def find_walking(motion: Motion) -> list[slice]:
     if len(walking) >= size:
         windows = sliding_window_view(motion.acceleration, size, axis=0)[::hop]
         verdicts = [
-            _is_walking(windows[first : first + _WINDOWS_AT_ONCE])
+            _judge(windows[first : first + _WINDOWS_AT_ONCE])
             for first in range(0, len(windows), _WINDOWS_AT_ONCE)
         ]
-        for start in hop * np.flatnonzero(np.concatenate(verdicts)):
+        for start in hop * np.flatnonzero(_beyond_luck(*np.hstack(verdicts))):
             walking[start : start + size] = True
     # A window that passes can begin while the person still stands.
     power = ndimage.uniform_filter1d((motion.acceleration**2).sum(axis=1), hop)
     walking &= power > max(_LEAST_M_S2**2, np.median(power[walking]) / 10 if walking.any() else 0)
     walking |= ndimage.binary_closing(walking, np.ones(int(_STUMBLE_S * RATE_HZ), bool))
-    bouts = [bout for (bout,) in ndimage.find_objects(ndimage.label(walking & motion.measured)[0])]
+    bouts = _runs(walking & motion.measured)
     pieces = [piece for bout in bouts if bout.stop - bout.start >= size for piece in _pieces(bout)]
     if not pieces:
         raise EthanoseError(
@@ -51,17 +52,29 @@ def _pieces(bout: slice) -> list[slice]:
     return [slice(start, start + size) for start in starts.tolist()]
 
 
-def _is_walking(windows: np.ndarray) -> np.ndarray:
-    """For (windows, 3, samples)."""
-    windows = windows - windows.mean(axis=2, keepdims=True)
-    power = (np.abs(fft.rfft(windows, 2 * windows.shape[2])) ** 2).sum(axis=1)
-    hz = fft.rfftfreq(2 * windows.shape[2], 1 / RATE_HZ)
-    in_band = power[:, (hz >= _PACE_BAND_HZ[0]) & (hz <= _PACE_BAND_HZ[1])].sum(axis=1)
-    return (
-        ((windows**2).sum(axis=1).mean(axis=1) > _LEAST_M_S2**2)
-        & (in_band > _LEAST_SHARE_IN_BAND * power.sum(axis=1))
-        & (_regularity(power) > _LEAST_REGULARITY)
-    )
+def _runs(mask: np.ndarray) -> list[slice]:
+    return [run for (run,) in ndimage.find_objects(ndimage.label(mask)[0])]
+
+
+def _judge(windows: np.ndarray) -> np.ndarray:
+    """For (windows, 3, samples): which hold movement, and which hold steps."""
+    size = windows.shape[2]
+    spectrum = fft.rfft(windows - windows.mean(axis=2, keepdims=True), 2 * size)
+    hz = fft.rfftfreq(2 * size, 1 / RATE_HZ)
+    # Sway is left out, or the walks that matter most would not count as walking.
+    power = (np.abs(spectrum) ** 2).sum(axis=1) * (hz >= _PACE_BAND_HZ[0])
+    moving = power.sum(axis=1) / size**2 > _LEAST_M_S2**2
+    paced = power[:, hz <= _PACE_BAND_HZ[1]].sum(axis=1) > _LEAST_SHARE_IN_BAND * power.sum(axis=1)
+    return np.array([moving, moving & paced & (_regularity(power) > _LEAST_REGULARITY)])
+
+
+def _beyond_luck(moving: np.ndarray, stepping: np.ndarray) -> np.ndarray:
+    """Fidgeting repeats now and then by chance. Steps fill much of a movement, or go on."""
+    kept = ndimage.binary_opening(stepping, np.ones(int(PIECE_S / _HOP_S), bool))
+    for run in _runs(moving):
+        if stepping[run].mean() >= _LEAST_SHARE_STEPPING:
+            kept[run] = stepping[run]
+    return kept
 
 
 def _regularity(power: np.ndarray) -> np.ndarray:

@@ -1,0 +1,62 @@
+"""The table that the other readers build on."""
+
+import numpy as np
+import pytest
+
+from ethanose.errors import EthanoseError
+from ethanose.recordings import grid
+from ethanose.recordings.table import read_table
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(*lines, **how):
+        (tmp_path / "a.csv").write_text("\n".join(lines), encoding="utf-8")
+        return read_table(tmp_path / "a.csv", **how)
+
+    return read
+
+
+def test_names_are_plain_and_distinct(table):
+    read = table('"Time (s)";"X (m/s^2)";;Speed;speed', "0;1,5E-2;;1;2")
+    assert read.columns == ["time_s", "x_m_s_2", "column3", "speed", "speed_2"]
+    assert read.find("nothing", "TIME S") == "time_s"
+    assert read.numbers("x_m_s_2").tolist() == [0.015]
+    with pytest.raises(EthanoseError, match="no column named y; its columns are time_s"):
+        read.require("y")
+
+
+def test_a_table_of_words_alone_has_its_header_first(table):
+    read = table("People", "", "person,arm", "ann,placebo", "bo,treatment")
+    assert (read.text("person"), read.lines.tolist()) == (["ann", "bo"], [4, 5])
+
+
+def test_without_a_header_every_row_is_kept(table):
+    read = table("1645449146.0, IBI", "20.5,0.54", header=False)
+    assert read.numbers("column1").tolist() == [1645449146, 20.5]
+
+
+def test_lines_are_counted_through_breaks_inside_quotes(table, monkeypatch):
+    monkeypatch.setattr(grid, "_BLOCK", 7)
+    read = table("n,note", '1,"two', 'lines, ""so"""', "", "2,x", "oops,y", "3,z")
+    assert read.text("note")[0] == 'two\nlines, "so"'
+    with pytest.raises(EthanoseError, match="line 6: 'oops' in n is not a number"):
+        read.numbers("n")
+
+
+def test_numbers_are_read_as_people_type_them(table):
+    cells = ["1\xa0234.5", "\u22122", "(3.5)", "4-", "\uff15", "-", "n/a", "6e0"]
+    numbers = table("id\tn", *(f"1\t{cell}" for cell in cells)).numbers("n")
+    np.testing.assert_array_equal(numbers, [1234.5, -2, -3.5, -4, 5, np.nan, np.nan, 6])
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        *("1773532797", "1773532797000", "1773532797000000000", "2026-03-14T23:59:57Z"),
+        *("2026-03-14 20:29:57-03:30", "15.03.2026 00:59:57 +0100", "3/14/2026 11:59:57 PM"),
+        *("14-Mar-2026 23:59:57.000", "14 March 2026 23:59:57", "Mar 14, 2026 23:59:57"),
+    ],
+)
+def test_one_moment_in_many_spellings(table, moment):
+    assert table("time;n", f"{moment};1").seconds("time").tolist() == [1773532797]
