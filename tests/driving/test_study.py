@@ -161,3 +161,30 @@ def test_a_study_that_cannot_train_leaves_the_old_model(planted, cli, model):
     failed = cli("driving", "train", planted.study.folder, "--out", model, "--limit", 0.3)
     assert "fewer than two people have recordings above 0.3 g/dL" in failed.stderr
     assert (failed.exit_code, model.read_bytes()) == (1, before)
+
+
+def test_a_study_of_obd_logs_takes_its_roads_from_the_phases(planted, cli, tmp_path):
+    folder = shutil.copytree(planted.study.folder, tmp_path / "study")
+    for path in folder.glob("driving/*/*/vehicle.csv"):
+        log = pl.read_csv(path).filter(road="rural").gather_every(20)
+        log.select("time_s", "throttle_pct", pl.col("speed_kmh").round()).write_csv(path)
+        path.with_name("gaze.csv").unlink()
+    phases = pl.read_csv(folder / "phases.csv")
+    phases.with_columns(road=pl.lit("Country lane")).write_csv(folder / "phases.csv")
+    trained = cli("driving", "train", folder, "--out", tmp_path / "model")
+    assert "country_lane, all" in trained.stdout
+    shown = cli(
+        "driving", "evaluate", folder, "--classifier", "logistic", "--report", tmp_path / "r"
+    )
+    assert "Vehicle   Clock alone" in shown.stdout
+    scored = cli("driving", "score", path, "--model", tmp_path / "model", "--road", "Country lane")
+    assert "vehicle" in scored.stdout
+
+
+def test_a_model_may_fuse_interpretations(planted, stranger, cli, tmp_path):
+    path = tmp_path / "model"
+    cli("driving", "train", planted.study.folder, "--out", path, "--fusion", "interpretation")
+    assert (
+        "interpretation fusion"
+        in cli("driving", "score", stranger / "severe", "--model", path).stdout
+    )

@@ -118,9 +118,9 @@ def evaluate(
     from ethanose.impairment.driving import fitting, summary
     from ethanose.impairment.tasks import above
 
-    dataset, wanted = _read(folder, names), [road.lower() for road in roads]
+    dataset = _read(folder, names)
     results = fitting.evaluate(
-        dataset, above(limit), [*dict.fromkeys(classifiers)], wanted, seed, jobs
+        dataset, above(limit), [*dict.fromkeys(classifiers)], roads, seed, jobs
     )
     summary.show(dataset, results, report, json)
 
@@ -129,9 +129,7 @@ def evaluate(
 @click.argument("drive", type=PATH)
 @model_option
 @click.option("--gaze", type=PATH, help="The gaze file, on the clock of the vehicle log.")
-@click.option(
-    "--road", type=str.lower, metavar="TEXT", help="The road that the whole drive was on."
-)
+@click.option("--road", help="The road that the whole drive was on.")
 @signal_option
 @json_option
 @publish_options

@@ -12,6 +12,7 @@ from ethanose.impairment.driving.reader import Reader, drive_files
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, VEHICLE, Stretch
 from ethanose.impairment.study import Phase, Study
 from ethanose.progress import track
+from ethanose.recordings.layout import plain_name
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def stretches_of(drive: Drive, road: str | None) -> dict[str, Stretch]:
     """The whole drive and each road in it. `road` stands in where the log names none."""
     found = {name: Stretch.of(drive.on(name)) for name in (*drive.roads, ALL_ROADS)}
     if road and not drive.roads:
-        found[road.lower()] = found[ALL_ROADS]
+        found[plain_name(road)] = found[ALL_ROADS]
     return {name: stretch for name, stretch in found.items() if stretch}
 
 

@@ -91,7 +91,7 @@ class Drive:
     @property
     def present(self) -> np.ndarray:
         """Where any signal is known."""
-        return ~np.isnan(list(self.signals.values())).all(axis=0)
+        return np.logical_or.reduce([~np.isnan(values) for values in self.signals.values()])
 
     def on(self, road: str) -> Self:
         """The same drive, with everything unknown while it was on another road."""

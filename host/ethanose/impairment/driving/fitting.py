@@ -15,6 +15,7 @@ from ethanose.impairment.driving.model import DrivingModel
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
 from ethanose.impairment.tasks import Task
 from ethanose.progress import progress, track
+from ethanose.recordings.layout import plain_name
 
 AVERAGED = "roads averaged"
 
@@ -29,6 +30,7 @@ class Result:
 
 def usable_roads(dataset: Dataset, task: Task, wanted: Collection[str] = ()) -> list[str]:
     """The wanted roads, or else each one that has enough people on both sides of the limit."""
+    wanted = [plain_name(road) for road in wanted]
     for road in wanted or [ALL_ROADS]:
         if road not in dataset.roads:
             known = ", ".join(dataset.roads)

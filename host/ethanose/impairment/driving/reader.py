@@ -28,12 +28,14 @@ from ethanose.impairment.driving.drive import (
 )
 from ethanose.recordings.clock import read_clock, spread
 from ethanose.recordings.hints import Hints
+from ethanose.recordings.layout import plain_name
 from ethanose.recordings.numbers import is_missing
 from ethanose.recordings.table import Table, listed, read_table
 from ethanose.recordings.times import DAY_S, UNIX_FROM_S
 
 MAX_HOURS = 24
 MAX_ROADS = 12
+_LOG = logging.getLogger(__name__)
 _TABLES = (".csv", ".tsv", ".gz", ".xlsx")
 _SHUFFLE_S = 2.0  # rows may arrive this much out of order; more is a clock that restarted
 _GLITCH_SHARE = 0.05  # more impossible values than this are a wrong unit
@@ -92,7 +94,7 @@ class Reader:
         time_s = self._clock(table)
         is_car_scanner = table.find("pid") and table.find("value")
         columns = (_long_columns if is_car_scanner else _wide_columns)(table, time_s)
-        found = {signal.name: self._series(signal, columns) for signal in VEHICLE_SIGNALS}
+        found = {signal.name: self._series(path, signal, columns) for signal in VEHICLE_SIGNALS}
         signals = {name: series for name, series in found.items() if series}
         if not signals.keys() - {"speed_limit_kmh", "headway_m"}:
             offered = listed([*dict.fromkeys(column.heading for column in columns.values())])
@@ -102,7 +104,7 @@ class Reader:
             )
         for name, (at_s, _) in signals.items():
             if (step_s := np.median(np.diff(at_s))) > bridged_s(name):
-                logging.getLogger(__name__).warning(
+                _LOG.warning(
                     f"{path}: {name} comes every {step_s:.1f} s, and counts only where it comes "
                     f"every {bridged_s(name):g} s or more often"
                 )
@@ -111,18 +113,21 @@ class Reader:
     def gaze(self, path: Path) -> GazeLog:
         table = _without_repeated_headers(read_table(path))
         columns = _wide_columns(table, self._clock(table))
-        x, y = (self._series(signal, columns) for signal in GAZE_SIGNALS)
+        x, y = (self._series(path, signal, columns) for signal in GAZE_SIGNALS)
         if x and y:
             time_s, in_x, in_y = np.intersect1d(x[0], y[0], assume_unique=True, return_indices=True)
             if len(time_s) > 2:
                 return GazeLog(time_s, x[1][in_x], y[1][in_y])
         raise EthanoseError(
-            f"{path}: has no gaze angles among {listed(table.columns)}; "
-            "name the columns x_deg and y_deg"
+            f"{path}: needs angles under both x_deg and y_deg; its columns are {listed(table.columns)}"
         )
 
     def _clock(self, table: Table) -> np.ndarray:
         """Unix seconds where the file has dates."""
+        if len(table) < 2:
+            raise EthanoseError(
+                f"{table.path}: holds no drive, only its first lines; export it again"
+            )
         torque = table.find("device_time")  # its GPS Time is coarser, and absent without a fix
         try:
             clock = read_clock(table, Hints(time=torque))
@@ -139,9 +144,10 @@ class Reader:
         local = wall.replace(tzinfo=ZoneInfo(self.zone) if self.zone else None)
         return clock.seconds + round(local.timestamp() - wall.timestamp())
 
-    def _series(self, signal: Signal, columns: Mapping[str, _Column]) -> Series | None:
+    def _series(self, path: Path, signal: Signal, columns: Mapping[str, _Column]) -> Series | None:
         """From the best-named column that holds readings."""
-        for heading, factor in signal.spellings(self.names.get(signal.stem)):
+        given = self.names.get(signal.stem)
+        for heading, factor in signal.spellings(given):
             if not (column := columns.get(heading)):
                 continue
             values = column.table.numbers(column.name, column.lenient)
@@ -150,8 +156,7 @@ class Reader:
                 continue
             if factor is None:
                 raise EthanoseError(
-                    f"{column.table.path}: '{column.heading}' has no known unit; "
-                    f"name it like {signal.name}"
+                    f"{path}: '{column.heading}' has no known unit; name it like {signal.name}"
                 )
             values = values * factor
             possible = (signal.low <= values[rows]) & (values[rows] <= signal.high)
@@ -163,6 +168,8 @@ class Reader:
                 )
             rows = _in_order(column.table, column.time_s, rows[possible])
             return spread(column.time_s[rows]), values[rows]
+        if given:
+            _LOG.warning(f"{path}: has no readings named '{given}', so no {signal.stem}")
         return None
 
 
@@ -195,10 +202,11 @@ def _without_repeated_headers(table: Table) -> Table:
 
 
 def _wide_columns(table: Table, time_s: np.ndarray) -> dict[str, _Column]:
-    columns = {}
-    for name, heading in reversed(table.headings.items()):
+    columns: dict[str, _Column] = {}
+    for name, heading in table.headings.items():
         column = _Column(table, name, heading, time_s, lenient=bool(table.find("device_time")))
-        columns[heading_key(heading)] = columns[heading_key(heading + table.unit(name))] = column
+        for spelling in (heading, heading + table.unit(name)):
+            columns.setdefault(heading_key(spelling), column)
     return columns
 
 
@@ -228,9 +236,9 @@ def _marks(table: Table, column: str, time_s: np.ndarray) -> tuple[np.ndarray, n
     if not (name := table.find(column)):
         return np.array([], dtype=int), np.array([], dtype=str)
     rows = np.argsort(time_s, kind="stable")[: np.count_nonzero(~np.isnan(time_s))]
-    words = table.cells[name].gather(rows).str.to_lowercase().str.normalize("NFC")
+    words = table.cells[name].gather(rows)
     new = (words.ne_missing(words.shift()) & ~is_missing(words)).arg_true()
-    return rows[new.to_numpy()], np.array(words.gather(new).to_list(), dtype=str)
+    return rows[new.to_numpy()], np.array([*map(plain_name, words.gather(new))], dtype=str)
 
 
 def _roads(table: Table, time_s: np.ndarray) -> Series | None:

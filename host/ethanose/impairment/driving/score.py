@@ -14,6 +14,7 @@ from ethanose.impairment.driving.drive import ALL_ROADS
 from ethanose.impairment.driving.model import DrivingModel, RoadScore
 from ethanose.impairment.driving.reader import Reader, drive_files
 from ethanose.impairment.driving.stretch import MIN_DRIVING_S
+from ethanose.recordings.layout import plain_name
 from ethanose.recordings.times import UNIX_FROM_S
 
 
@@ -54,6 +55,7 @@ def score_drive(
     names: Mapping[str, str] | None = None,
 ) -> DriveScore:
     """`path` is a drive's folder, its vehicle log, or its gaze file. `road` overrides the log's."""
+    road = plain_name(road or "")
     if road and road not in model.roads:
         raise EthanoseError(f"the model has no road '{road}'; choose from {', '.join(model.roads)}")
     if path.is_dir():

@@ -8,6 +8,7 @@ import numpy as np
 from ethanose.evaluation import charts, metrics
 from ethanose.evaluation.report import Block, Note, Report, Table
 from ethanose.impairment import summary
+from ethanose.impairment.assessment import Assessment
 from ethanose.impairment.driving import significance
 from ethanose.impairment.driving.classifiers import NAMES, THRESHOLD
 from ethanose.impairment.driving.dataset import Dataset
