@@ -46,8 +46,8 @@ def held_out(features: np.ndarray, aroused: np.ndarray, people: np.ndarray) -> T
     scores = np.empty((3, len(people)))
     for train, test in leave_one_group_out(aroused, people):
         model = ArousalModel.fit(features[train], aroused[train])
-        for row, part in enumerate((model.with_beats, model.rate_alone, model)):
-            scores[row, test] = part.probability(features[test])
+        ways = model.with_beats.probability, model.rate_alone.probability, model.probability
+        scores[:, test] = [probability(features[test]) for probability in ways]
     rows = []
     for name, score in zip(("13 features", "heart rate alone", "as shipped"), scores, strict=True):
         y, score, who = (values[np.isfinite(score)] for values in (aroused, score, people))

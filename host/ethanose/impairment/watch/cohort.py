@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -28,7 +29,7 @@ class Cohort:
     study: Study
     drives: dict[Phase, Wrist]
 
-    @property
+    @cached_property
     def feels_gravity(self) -> bool:
         return any(drive.feels_gravity for drive in self._having("motion").values())
 
@@ -38,21 +39,8 @@ class Cohort:
         if not signals:
             wanted = " or ".join(recipe.signals)
             raise EthanoseError(f"{self.study.folder / 'watch'}: most drives have no {wanted} data")
-        if "motion" not in signals:
-            return replace(recipe, signals=signals)
-        moving = self._having("motion")
-        rate_hz = min(MOTION_HZ, float(f"{np.median([d.motion_hz for d in moving.values()]):.2g}"))
-        gravity = self.feels_gravity
-        for phase, drive in moving.items():
-            where = f"{self.study.folder / 'watch' / phase.person}: in phase '{phase.name}'"
-            if drive.feels_gravity != gravity:
-                raise EthanoseError(f"{where} gravity is taken out, unlike others; export it raw")
-            if drive.motion_hz < SLOWEST * rate_hz:
-                raise EthanoseError(
-                    f"{where} motion comes at {drive.motion_hz:.2g} Hz and others' at "
-                    f"{rate_hz:g}; leave that file out, or use --signal arousal"
-                )
-        return replace(recipe, signals=signals, motion_hz=rate_hz)
+        motion_hz = self._shared_motion_hz if "motion" in signals else recipe.motion_hz
+        return replace(recipe, signals=signals, motion_hz=motion_hz)
 
     def windows(self, recipe: Recipe, jobs: int = 1) -> tuple[Cases, dict[Signal, np.ndarray]]:
         """Each window's truth, taken at its middle, and the model's inputs for it."""
@@ -94,6 +82,26 @@ class Cohort:
             phases.remove(sober[0])
         drives, reference = ([self.drives[phase] for phase in part] for part in (phases, sober))
         return list(zip(phases, tracks(drives, reference, recipe), strict=True))
+
+    @cached_property
+    def _shared_motion_hz(self) -> float:
+        """Everyone is given one rate, or a model could learn the watch in place of the wearer."""
+        rates_hz = {phase: drive.motion_hz for phase, drive in self._having("motion").items()}
+        usual_hz = min(MOTION_HZ, float(np.median([*rates_hz.values()])))
+        for phase, rate_hz in rates_hz.items():
+            where = f"{self.study.folder / 'watch' / phase.person}: in phase '{phase.name}'"
+            if self.drives[phase].feels_gravity != self.feels_gravity:
+                raise EthanoseError(f"{where} gravity is taken out, unlike others; export it raw")
+            if rate_hz < usual_hz / 2:
+                raise EthanoseError(
+                    f"{where} motion comes at {rate_hz:.2g} Hz and others' at {usual_hz:.2g}; "
+                    "leave that file out, or use --signal arousal"
+                )
+        slowest = min(rates_hz, key=rates_hz.__getitem__)
+        if rates_hz[slowest] >= SLOWEST * usual_hz:
+            return float(f"{usual_hz:.2g}")
+        log.warning("Motion is thinned to the %.2g Hz of %s", rates_hz[slowest], _named([slowest]))
+        return float(f"{rates_hz[slowest]:.2g}")
 
     def _having(self, signal: Signal) -> dict[Phase, Wrist]:
         return {phase: drive for phase, drive in self.drives.items() if signal in drive.signals}

@@ -36,6 +36,10 @@ def train(cohort: Cohort, task: Task, recipe: Recipe, jobs: int = 1) -> WatchMod
     if reason := why_not(task, cases):
         raise EthanoseError(f"{cohort.study.folder}: {reason}")
     arrays = recipe.learner.fit([*inputs.values()], task.target(cases), cases.person, task, recipe)
+    if "weights" in arrays and not arrays["weights"].any():  # it would give everyone one score
+        raise EthanoseError(
+            f"{cohort.study.folder}: LASSO kept no feature; add recordings, or raise --lasso-c"
+        )
     counts = len(set(cases.person)), len(cases)
     return WatchModel(
         Details(recipe, task, cohort.feels_gravity, *counts, cohort.study.simulated), arrays

@@ -38,7 +38,7 @@ def _lag_regression(x: np.ndarray, lags: int) -> tuple[np.ndarray, int]:
     """R of the columns 1, level, earlier steps and the step to explain; and the number of rows."""
     steps = sliding_window_view(np.diff(x), lags + 1)[:, ::-1]
     columns = np.column_stack([np.ones(len(steps)), x[lags:-1], steps[:, 1:], steps[:, 0]])
-    return np.linalg.qr(columns, mode="r"), len(steps)
+    return np.asarray(np.linalg.qr(columns, mode="r")), len(steps)
 
 
 def agg_linear_trend(x: np.ndarray, settings: Settings) -> list[float]:

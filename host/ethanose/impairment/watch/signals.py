@@ -54,7 +54,7 @@ def _against(drives: Sequence[Wrist], reference: Sequence[Wrist], recipe: Recipe
 def _track(drive: Wrist, reference: Sequence[Heart], recipe: Recipe) -> Track:
     start_s, end_s = drive.time_s[[0, -1]]
     length_s = np.floor(end_s - start_s) + 1
-    signals = {}
+    signals: dict[Signal, np.ndarray] = {}
     for signal in recipe.signals:
         step_s = 1 / recipe.rate_hz(signal)
         grid_s = start_s + step_s * np.arange(round(length_s / step_s) + 1)
@@ -63,4 +63,4 @@ def _track(drive: Wrist, reference: Sequence[Heart], recipe: Recipe) -> Track:
         else:
             features = Heart.of(drive).features(grid_s, reference)
             signals[signal] = shipped_model().probability(features)
-    return Track(start_s, length_s, signals)
+    return Track(float(start_s), float(length_s), signals)
