@@ -11,7 +11,7 @@ from ethanose.simulation.draws import Day
 from ethanose.simulation.events import Event
 
 LONGEST_S = 1000 * 3600  # 0.5 GB of samples; `stream` has no limit
-_MARK = "simulated-"
+SIMULATED_MARK = "simulated-"
 _RANGES = {
     "car": (0, 2**32 - 1),
     "drive": (0, 2**32 - 1),
@@ -60,7 +60,7 @@ class Drive:
 
     @property
     def recording_name(self) -> str:
-        return f"{_MARK}{self.name}-car{self.car}-drive{self.drive}"
+        return f"{SIMULATED_MARK}{self.name}-car{self.car}-drive{self.drive}"
 
     def plus(self, *events: Event) -> "Drive":
         return replace(self, events=self.events + events)
@@ -89,4 +89,4 @@ class Drive:
 
 def is_simulated(recording: Recording) -> bool:
     """Whether it bears the name that the simulator gives, in memory or as a data set's file."""
-    return PurePath(recording.name).name.startswith(_MARK)
+    return PurePath(recording.name).name.startswith(SIMULATED_MARK)

@@ -1,0 +1,48 @@
+"""`ethanose doctor`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ethanose.cli._base import PATH
+from ethanose.cli._broker import broker_fields
+from ethanose.cli.run import config_option
+
+
+@click.command("doctor", short_help="Check every part of a unit, and say how to mend it.")
+@click.option("--swab", is_flag=True, help="Test the sensors and the alert with an alcohol wipe.")
+@config_option
+@click.option("--source", help="spi, serial:PORT, mock or mock:FILE.")
+@click.option("--model", type=PATH)
+@broker_fields
+@click.option("--unit-id")
+@click.option("--state-dir", type=PATH)
+def command(swab: bool, config: Path | None, **overrides: Any) -> None:
+    """Check the sensors, chip, supply, GPIO, model, disk, clock and broker.
+
+    The unit may be running. Options take the place of the same settings, as for `run`. The exit
+    status is 1 if anything failed.
+    """
+    from ethanose.unit.doctor_findings import failures, print_findings
+    from ethanose.unit.settings import load_settings
+
+    settings = load_settings(config, **overrides)
+    logging.disable(logging.WARNING)  # the findings say it all, once
+    try:
+        if swab:
+            from ethanose.unit.keys import keyboard
+            from ethanose.unit.swab import swab_test, unit_running
+
+            with unit_running(settings), keyboard() as typed:
+                findings = swab_test(settings, typed, overrides["source"])
+        else:
+            from ethanose.unit.doctor import examine
+
+            findings = examine(settings, overrides["source"])
+    finally:
+        logging.disable(logging.NOTSET)
+    print_findings(findings)
+    sys.exit(bool(failures(findings)))

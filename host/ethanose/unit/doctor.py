@@ -1,0 +1,186 @@
+"""Checking every part of a unit. It changes nothing, and disturbs no unit that is running."""
+
+import math
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+
+from ethanose.detection import Model, State
+from ethanose.devices.annunciator import Annunciator
+from ethanose.devices.power import undervoltage
+from ethanose.errors import EthanoseError
+from ethanose.messaging import topics
+from ethanose.messaging.broker import Broker
+from ethanose.messaging.client import PATIENCE_S, Client
+from ethanose.messaging.clock import clock_synced
+from ethanose.messaging.payloads import ModelInfo
+from ethanose.modelfile import load_model
+from ethanose.unit import notes
+from ethanose.unit.doctor_findings import Finding, Grade
+from ethanose.unit.doctor_sensors import listen, sensor_findings
+from ethanose.unit.export import reading
+from ethanose.unit.journal import FILE_NAME
+from ethanose.unit.probe import probing
+from ethanose.unit.settings import Settings
+from ethanose.unit.tap import Tick
+
+SWAB_EVERY_DAYS = 90
+_BEEP_S = 0.4
+_NO_BROKER = Finding("broker", Grade.NOTE, "none is set, so alerts stay in the car")
+
+
+def examine(settings: Settings, source: str | None = None) -> list[Finding]:
+    """`source` is as for `probing`."""
+    model, unusable = _model_to_listen_with(settings)
+    with probing(settings, model, source, speed=math.inf) as probe:
+        heard = listen(probe.ticks)
+    last, running = heard[-1], probe.link is not None
+    faults = {fault.part: fault.message for fault in last.state.faults}
+    if running:
+        unit = Finding("unit", Grade.OK, f"{last.state.unit} has run for {last.time_s:.0f} s")
+    else:
+        cure = "on a Pi: sudo systemctl start ethanose; if it stops: journalctl -u ethanose"
+        unit = Finding("unit", Grade.WARN, f"not running in {settings.state_dir}; {cure}")
+    waiting, last_swab, unreadable = _read_journal(settings)
+    return [
+        unit,
+        _failed("model", unusable or faults.get("model"))
+        or _model(settings, model, last.state.model),
+        *sensor_findings(heard, model.front_end),
+        _failed("power", faults.get("power")) or _power(),
+        _failed("gpio", faults.get("buzzer")) or _gpio(settings, running),
+        _failed("disk", faults.get("journal") or unreadable) or _disk(settings),
+        _clock(),
+        _failed("broker", faults.get("broker"))
+        or (_units_broker(last) if running else _try_broker(settings.broker, settings.unit_id)),
+        *_outbox(waiting, bool(last.broker_url if running else settings.broker)),
+        _swab(last.state.last_swab or last_swab),
+    ]
+
+
+def _failed(part: str, fault: str | None) -> Finding | None:
+    return Finding(part, Grade.FAIL, fault) if fault else None
+
+
+def _model_to_listen_with(settings: Settings) -> tuple[Model, str | None]:
+    try:
+        return load_model(settings.model), None
+    except EthanoseError as error:
+        return load_model(), str(error)
+
+
+def _model(settings: Settings, on_disk: Model, in_use: ModelInfo) -> Finding:
+    if settings.model and on_disk.id != in_use.id:
+        message = f"{settings.model} is not the one in use; run: sudo systemctl reload ethanose"
+        return Finding("model", Grade.WARN, message)
+    name = f"{in_use.id}, trained on {'simulated' if in_use.simulated else 'real'} drives"
+    if in_use.calibrated:
+        return Finding("model", Grade.OK, name)
+    cure = "record half an hour of clean air with `ethanose record`, then `ethanose calibrate`"
+    return Finding("model", Grade.WARN, f"{name}, is not fitted to these sensors; {cure}")
+
+
+def _power() -> Finding:
+    if undervoltage() is None:
+        return Finding("power", Grade.NOTE, "this machine does not report undervoltage")
+    return Finding("power", Grade.OK, "the Pi reports no undervoltage")
+
+
+def _gpio(settings: Settings, running: bool) -> Finding:
+    pins = settings.buzzer
+    if not pins.in_use:
+        return Finding("gpio", Grade.NOTE, "no buzzer or LED is used on this machine")
+    if running:
+        return Finding("gpio", Grade.OK, "the unit holds the pins; the swab test sounds the buzzer")
+    with closing(Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)) as buzzer:
+        buzzer.show(State.ALCOHOL)
+        if buzzer.fault:
+            return Finding("gpio", Grade.FAIL, buzzer.fault)
+        time.sleep(_BEEP_S)
+    message = f"beeped once; if you heard nothing, check the buzzer on GPIO {pins.buzzer_gpio}"
+    return Finding("gpio", Grade.OK, message)
+
+
+def _read_journal(settings: Settings) -> tuple[int, date | None, str | None]:
+    """How many alerts wait, the last swab test, and why neither is known."""
+    if not (settings.state_dir / FILE_NAME).exists():
+        return 0, None, None
+    try:
+        with reading(settings.state_dir) as journal:
+            waiting = sum(1 for _ in journal.outbox())
+            return waiting, notes.recall(journal.notes(), notes.LAST_SWAB, date), None
+    except EthanoseError as error:
+        return 0, None, str(error)
+
+
+def _disk(settings: Settings) -> Finding:
+    folder = settings.state_dir.absolute()
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    try:
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as trial:
+            trial.write(bytes(4096))
+            os.fsync(trial.fileno())
+    except OSError as error:
+        cure = "free some space, check the folder's owner, or replace the card"
+        return Finding(
+            "disk", Grade.FAIL, f"{folder}: cannot be written ({error.strerror}); {cure}"
+        )
+    free_mb = shutil.disk_usage(existing).free / 1e6
+    used_mb = sum(path.stat().st_size for path in folder.glob(FILE_NAME)) / 1e6
+    message = f"{free_mb:,.0f} MB free; the journal has {used_mb:.0f} of {settings.journal_mb:g} MB"
+    if free_mb + used_mb < settings.journal_mb:
+        return Finding("disk", Grade.WARN, f"{message}; free some space, or lower journal_mb")
+    return Finding("disk", Grade.OK, message)
+
+
+def _clock() -> Finding:
+    if clock_synced():
+        return Finding("clock", Grade.OK, "synchronised")
+    cure = "give it a network, and run: sudo timedatectl set-ntp true"
+    message = f"not synchronised, so alerts have no sure time and TLS may fail; {cure}"
+    return Finding("clock", Grade.WARN, message)
+
+
+def _units_broker(tick: Tick) -> Finding:
+    """A broker may allow a login one connection, so a second could throw the unit off."""
+    if tick.broker_url is None:
+        return _NO_BROKER
+    connected = Finding("broker", Grade.OK, f"the unit is connected to {tick.broker_url}")
+    return _failed("broker", tick.broker_problem) or connected
+
+
+def _try_broker(broker: Broker | None, unit_id: str) -> Finding:
+    if broker is None:
+        return _NO_BROKER
+    topic = f"{topics.ROOT}/{unit_id}/doctor"  # under the unit's ACL, but read by nobody
+    try:
+        with Client(broker, f"ethanose-{unit_id}-doctor") as client:
+            client.require_connection()
+            client.deliver(topic, b"").result(PATIENCE_S)
+    except EthanoseError as error:
+        return Finding("broker", Grade.FAIL, str(error))
+    except TimeoutError:
+        return Finding("broker", Grade.FAIL, f"{broker.url}: stopped answering; check the network")
+    if broker.mqtt_version != "5":
+        message = f"{broker.url} answers, but under MQTT 3.1.1 it cannot say if its ACL refuses"
+        return Finding("broker", Grade.NOTE, message)
+    return Finding("broker", Grade.OK, f"{broker.url} accepts messages from {unit_id}")
+
+
+def _outbox(waiting: int, has_broker: bool) -> Iterator[Finding]:
+    if waiting and has_broker:
+        message = f"{waiting} not yet delivered; they go when the unit reaches its broker"
+        yield Finding("alerts", Grade.WARN, message)
+
+
+def _swab(last: date | None) -> Finding:
+    cure = "only `ethanose doctor --swab` finds sensors that have all gone deaf"
+    if last is None:
+        return Finding("swab", Grade.WARN, f"never passed; {cure}")
+    if (date.today() - last).days > SWAB_EVERY_DAYS:
+        return Finding("swab", Grade.WARN, f"last passed on {last}, which is long ago; {cure}")
+    return Finding("swab", Grade.OK, f"last passed on {last}")

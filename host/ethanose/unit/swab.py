@@ -1,0 +1,165 @@
+"""The swab test: the only way to find sensors that have all gone deaf together."""
+
+import math
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ethanose.detection import Health, State
+from ethanose.detection.health import WORKING
+from ethanose.errors import EthanoseError
+from ethanose.modelfile import load_model
+from ethanose.unit.doctor_findings import Finding, Grade
+from ethanose.unit.doctor_sensors import CURES
+from ethanose.unit.panel import Ratios, minutes, panel, times
+from ethanose.unit.probe import probing
+from ethanose.unit.service import Service
+from ethanose.unit.settings import Settings
+from ethanose.unit.tap import Link, Tick
+
+ANSWER_RATIO = 2.0  # more than weather can do; a wipe should give many times this
+WIPE_S, SETTLE_S = 300.0, 900.0
+# With the wipe at one sensor, the detector may take it for a loose wire and the rest for deaf.
+_WIRED = (*WORKING, Health.FLOATING, Health.UNRESPONSIVE)
+_APART = 0.12  # of a count: a floating input stays closer than this to the one read before it
+_REPORT_S = 15.0  # for the unit to note the date and deliver its alert
+
+
+@contextmanager
+def unit_running(settings: Settings) -> Iterator[None]:
+    """The test covers the buzzer and the broker too, so a unit is run for it if none is."""
+    if link := Link.to(settings.state_dir):
+        link.close()
+        yield
+        return
+    if not hasattr(socket, "AF_UNIX"):
+        raise EthanoseError("the swab test needs Linux or macOS; `ethanose record` shows live bars")
+    if settings.state_dir.exists() and settings.state_dir.stat().st_uid != os.geteuid():
+        raise EthanoseError(
+            f"{settings.state_dir}: its unit is not running; first: sudo systemctl start ethanose"
+        )
+    service = Service(settings)
+    thread = threading.Thread(target=service.run, name="unit")
+    thread.start()
+    try:
+        yield
+    finally:
+        service.stop()
+        thread.join()
+
+
+def swab_test(
+    settings: Settings, typed: Callable[[], str], source: str | None = None
+) -> list[Finding]:
+    """Guide the owner with a wipe. The unit notes the date if each sensor answers and it alerts."""
+    model = load_model(settings.model)
+    ratios = Ratios(model.front_end)
+    with (
+        probing(settings, model, source) as (ticks, link),
+        panel("Swab test", "Q gives up") as show,
+    ):
+        if link is None:
+            raise EthanoseError(f"{settings.state_dir}: the unit cannot be reached; check the disk")
+
+        def follow(limit_s: float, keys: Callable[[], str] = typed) -> Iterator[tuple[Tick, str]]:
+            end_s = math.inf
+            for tick in ticks:
+                end_s = min(end_s, tick.time_s + limit_s)
+                ratios.add(tick)
+                yield tick, f"{minutes(max(end_s - tick.time_s, 0))} left"
+                if tick.time_s >= end_s or "q" in keys().lower():
+                    return
+
+        for tick, left in follow(SETTLE_S):
+            if tick.state.state is State.CLEAR and ratios.ready:
+                break
+            show(tick, [""] * len(tick.state.sensors), left, _WAITING[tick.state.state])
+        else:
+            why = tick.state.fault or f"the state is {tick.state.state}"
+            return [Finding("swab", Grade.FAIL, f"not begun: {why}; it needs settled, clean air")]
+
+        link.declare_test()
+        ratios.hold()
+        wipe = _Wipe(len(tick.state.sensors))
+        for tick, left in follow(WIPE_S):
+            wipe.step(tick, ratios.now())
+            if wipe.passed:
+                link.report_swab()
+                break
+            show(tick, wipe.notes, left, wipe.instruction(tick))
+        for tick, left in follow(_REPORT_S, keys=str):
+            show(tick, wipe.notes, left, "Seal the wipe, take it out and air the cabin.")
+    return list(wipe.findings(tick))
+
+
+_WAITING = {
+    State.WARMING_UP: "Keep the wipe sealed: the sensors are warming up.",
+    State.CLEAR: "Keep the wipe sealed: measuring clean air.",
+    State.ALCOHOL: "There is vapour already. Air the cabin, and keep the wipe sealed.",
+    State.FAULT: "Mend the fault first. Keep the wipe sealed.",
+}
+
+
+class _Wipe:
+    def __init__(self, sensors: int) -> None:
+        self._peaks = np.ones(sensors)
+        self._own = np.zeros(sensors, bool)  # seen apart from the input before it, so no echo
+        self._alerted = False
+
+    @property
+    def answered(self) -> list[bool]:
+        return ((self._peaks >= ANSWER_RATIO) & self._own).tolist()
+
+    @property
+    def passed(self) -> bool:
+        return self._alerted and all(self.answered)
+
+    @property
+    def notes(self) -> list[str]:
+        pairs = zip(self._peaks, self.answered, strict=True)
+        return [times(peak) + " answered" * answered for peak, answered in pairs]
+
+    def step(self, tick: Tick, ratios: list[float]) -> None:
+        self._alerted |= tick.state.state is State.ALCOHOL
+        counts = np.array(tick.reading.counts)
+        self._own |= np.abs(counts - np.roll(counts, 1)) > _APART * counts
+        self._own[0] = True  # before it comes no sensor
+        wired = [sensor.health in _WIRED for sensor in tick.state.sensors]
+        self._peaks = np.where(wired, np.fmax(self._peaks, ratios), 1.0)
+
+    def instruction(self, tick: Tick) -> str:
+        if not tick.state.test:
+            return "Keep the wipe sealed a moment more."
+        pairs = zip(tick.state.sensors, self.answered, strict=True)
+        if places := ", ".join(sensor.place for sensor, answered in pairs if not answered):
+            return f"Hold an open alcohol wipe 2 cm from each sensor, not touching it: {places}."
+        return "Every sensor answered. Keep the wipe near one until the alert comes."
+
+    def findings(self, tick: Tick) -> Iterator[Finding]:
+        rows = zip(tick.state.sensors, self._peaks, self.answered, strict=True)
+        for sensor, peak, answered in rows:
+            if answered:
+                message = f"rose {peak:.1f}x or more"
+            elif sensor.health not in _WIRED:
+                message = CURES[sensor.health]
+            elif peak >= ANSWER_RATIO:
+                message = CURES[Health.FLOATING]
+            else:
+                cure = "if a fresh wipe was beside it, check its heater and wires, or replace it"
+                message = f"rose only {peak:.1f}x; {cure}"
+            grade = Grade.OK if answered else Grade.FAIL
+            yield Finding(sensor.name, grade, f"{sensor.place}: {message}")
+        if self._alerted:
+            yield Finding("alert", Grade.OK, "raised as a test; check that it buzzed and arrived")
+        else:
+            yield Finding("alert", Grade.FAIL, "none was raised; if the sensors rose, calibrate")
+        if tick.broker_problem:
+            yield Finding("broker", Grade.FAIL, tick.broker_problem)
+        for fault in tick.state.faults:
+            yield Finding(fault.part, Grade.FAIL, fault.message)
+        if self.passed:
+            yield Finding("swab", Grade.OK, "passed; the unit publishes the date")

@@ -1,0 +1,140 @@
+"""`ethanose doctor` names what is wrong, with its cure, and leaves the rest alone."""
+
+import shutil
+import socket
+from types import SimpleNamespace
+
+import pytest
+
+from broker import Mosquitto, mosquitto, wait_for  # noqa: F401
+from car_owner import Cabin, owners_settings, running
+from ethanose.detection import Health
+from ethanose.errors import EthanoseError
+from ethanose.recordings.writer import write_recording
+from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
+from ethanose.unit import doctor_sensors
+from ethanose.unit.doctor import examine
+
+shares_a_unit = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
+
+
+@pytest.fixture
+def doctor(cli, tmp_path):
+    """Examines a minute of a drive, and gives {part: "grade message"} with the exit status."""
+    settings = owners_settings(tmp_path)
+
+    def run(*words, events=(), **changes):
+        drive = describe("clean", duration_s=60, **changes).plus(*events)
+        write_recording(tmp_path / "drive.csv", record(drive))
+        usual = ["--source", f"mock:{tmp_path / 'drive.csv'}", "--model", settings.model]
+        result = cli(
+            "doctor", "--unit-id", "van", "--state-dir", settings.state_dir, *usual, *words
+        )
+        rows = (line.split(maxsplit=2) for line in result.output.splitlines()[:-2])
+        return {part: f"{grade} {message}" for grade, part, message in rows}, result.exit_code
+
+    return run
+
+
+def failed(found):
+    return [part for part, said in found.items() if said.startswith("fail")]
+
+
+def test_a_sound_unit_passes_and_nothing_is_written(doctor, tmp_path):
+    found, status = doctor(with_supply=True, with_climate=True)
+    assert status == 0
+    for part in "ch0", "ch6", "supply", "climate", "model", "disk":
+        assert found[part].startswith("ok")
+    assert "simulated" in found["chip"]
+    assert "never passed" in found["swab"]
+    assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "start_s", "cure"),
+    [
+        ("open", 0, "check its plug"),
+        ("shorted", 20, "short"),
+        ("stuck", 0, "AO, not DO"),
+        ("noisy", 0, "capacitor"),
+    ],
+)
+def test_a_broken_sensor_is_named_by_its_place(doctor, kind, start_s, cure):
+    found, status = doctor(events=[Fault(start_s, kind=kind, sensors=("ch4",))])
+    assert (status, failed(found)) == (1, ["ch4"])
+    assert "cup holder" in found["ch4"] and cure in found["ch4"]
+
+
+def test_every_way_a_sensor_can_fail_has_a_cure():
+    assert set(doctor_sensors.CURES) == set(Health) - {Health.OK}
+
+
+def test_too_few_samples_pass_no_sensor(doctor):
+    found, _ = doctor(events=[Gap(20, 40)])
+    assert found["ch0"].startswith("note")
+
+
+def test_a_low_supply_is_measured(doctor):
+    found, status = doctor(events=[SupplyDip(0, 60, ratio=0.9)], with_supply=True)
+    assert status == 1
+    assert "4.50 V" in found["supply"]
+
+
+def test_a_chip_that_reads_zero_is_never_clear(doctor, tmp_path):
+    found, status = doctor(events=[SupplyDip(0, 60, ratio=0)])
+    assert status == 1
+    assert not found.get("air", "").startswith("ok")
+
+
+def test_a_bad_model_and_a_damaged_journal_do_not_hide_the_rest(doctor, tmp_path):
+    (tmp_path / "bad.json").write_text("{")
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/journal.sqlite").write_bytes(b"not a journal" * 100)
+    found, _ = doctor("--model", tmp_path / "bad.json")
+    assert failed(found) == ["model", "disk"]
+    assert found["ch0"].startswith("ok")
+
+
+def test_a_disk_that_is_nearly_full_or_cannot_be_written(doctor, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=5e6))
+    assert doctor()[0]["disk"].startswith("warn 5 MB free")
+    assert "cannot be written" in doctor("--state-dir", tmp_path / "model.json")[0]["disk"]
+
+
+def test_the_buzzer_is_tried_and_missing_gpio_is_named(doctor, monkeypatch):
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
+    from gpiozero import Device
+
+    monkeypatch.setattr(Device, "pin_factory", None)
+    assert doctor()[0]["gpio"].startswith("ok beeped")
+    assert any(state for _, state in Device.pin_factory.pin(17).states)
+    monkeypatch.setattr(Device, "pin_factory", None)
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "absent")
+    assert doctor()[0]["gpio"].startswith("fail no buzzer")
+
+
+def test_the_broker_must_accept_this_units_messages(doctor, program, tmp_path):
+    acl = "topic readwrite ethanose/van/#\n"
+    with Mosquitto(program("mosquitto"), tmp_path / "mosquitto", acl=acl) as server:
+        assert doctor("--broker", server.url)[0]["broker"].startswith("ok")
+        assert "ACL" in doctor("--broker", server.url, "--unit-id", "bus")[0]["broker"]
+        server.stop()
+        assert "cannot be reached" in doctor("--broker", server.url)[0]["broker"]
+
+
+@shares_a_unit
+def test_a_running_unit_is_asked_and_its_broker_gets_no_second_login(mosquitto, tmp_path):  # noqa: F811
+    settings = owners_settings(tmp_path, broker=mosquitto.broker)
+
+    def findings():
+        return {each.part: each for each in examine(settings)}
+
+    with running(settings, Cabin(simulate("clean", duration_s=7200).samples)) as unit:
+        wait_for(lambda: unit.state().state == "clear")
+        found = findings()
+        assert {found[part].grade for part in ("unit", "air", "ch3", "broker")} == {"ok"}
+        assert mosquitto.log.read_text().count("New client connected") == 1
+        mosquitto.stop()
+        wait_for(lambda: findings()["broker"].grade == "fail")
+        with pytest.raises(EthanoseError, match="reads spi, not mock"):
+            examine(settings, source="mock")
