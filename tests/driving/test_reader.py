@@ -95,7 +95,7 @@ def test_a_table_typed_in_a_german_spreadsheet(saved):
     ("lines", "message"),
     [
         (["time_s,speed", "0,1", "1,2"], "'speed' has no known unit; name it like speed_kmh"),
-        (["time_s,rpm", "0,1", "1,2"], "has no speed.*among rpm"),
+        (["time_s,rpm", "0,1", "1,2"], "has no speed.*among time_s, rpm"),
         (["speed_kmh,brake_pct", "1,1", "2,2"], "tells no time"),
         (["time,speed_kmh", "0,1", "50,2", "100,2"], "as in time_ms"),
         (["time_s,speed_kmh", "0,1", "1,fast"], "line 3: 'fast'"),

@@ -99,7 +99,7 @@ def test_a_saved_classifier_gives_the_same_risks(planted, tmp_path, kind):
     data = planted.roads["city"]
     target = EARLY_WARNING.target(data.cases)
     fitted = fit(kind, "vehicle", data.stretches, target, data.cases.person, seed=0)
-    DrivingModel(EARLY_WARNING, True, {"city": {"vehicle": fitted}}).save(tmp_path / "model")
+    DrivingModel(EARLY_WARNING, True, {"city": {"vehicle": fitted}}, {}).save(tmp_path / "model")
     loaded = DrivingModel.load(tmp_path / "model").roads["city"]["vehicle"]
     assert loaded.risks(data.stretches).tolist() == fitted.risks(data.stretches).tolist()
 
@@ -188,3 +188,11 @@ def test_a_model_may_fuse_interpretations(planted, stranger, cli, tmp_path):
         "interpretation fusion"
         in cli("driving", "score", stranger / "severe", "--model", path).stdout
     )
+
+
+def test_gaze_unlike_any_in_the_study_is_unknown_and_not_low(score, stranger, tmp_path):
+    gaze = pl.read_csv(stranger / "severe/gaze.csv")
+    gaze.with_columns(pl.col("x_deg", "y_deg") * 3).write_csv(tmp_path / "gaze.csv")
+    shown = score(tmp_path / "gaze.csv", "--road", "highway").stdout
+    assert "far outside the study" in shown
+    assert "Risk unknown" in shown

@@ -1,5 +1,6 @@
 """Fits classifiers on every road and source: one person out, or on everyone for a model."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -57,7 +58,8 @@ def train(
         data = dataset.roads[road]
         fitted = fit(kind, source, data.stretches, task.target(data.cases), data.cases.person, seed)
         roads.setdefault(road, {})[source] = fitted
-    return DrivingModel(task, dataset.study.simulated, roads)
+    ranges = {road: _ranges(dataset.roads[road].stretches) for road in roads}
+    return DrivingModel(task, dataset.study.simulated, roads, ranges)
 
 
 def evaluate(
@@ -87,6 +89,14 @@ def evaluate(
                 _result(road, kind, source, task, data, scores[source]) for source in scores
             ]
     return results + _averaged(dataset, task, results)
+
+
+def _ranges(stretches: list[Stretch]) -> dict[str, tuple[float, float]]:
+    seen = defaultdict(list)
+    for stretch in stretches:
+        for name, value in stretch.indicators().items():
+            seen[name].append(value)
+    return {name: (min(values), max(values)) for name, values in seen.items()}
 
 
 def _fold(

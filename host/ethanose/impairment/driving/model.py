@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from ethanose.impairment.driving.classifiers import Classifier, more_confident
+from ethanose.impairment.driving.classifiers import MIN_SHARE, THRESHOLD, Classifier, more_confident
 from ethanose.impairment.driving.drive import ALL_ROADS
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
 from ethanose.impairment.stored import load_model, save_model
@@ -28,6 +28,7 @@ class DrivingModel(msgspec.Struct, frozen=True):
     task: Task
     simulated: bool
     roads: dict[str, dict[str, Classifier]]
+    ranges: dict[str, dict[str, tuple[float, float]]]  # of each indicator, on each road
 
     @staticmethod
     def load(path: Path) -> "DrivingModel":
@@ -59,4 +60,19 @@ class DrivingModel(msgspec.Struct, frozen=True):
             nearest = next((s for s in lacking if s in stretch.sources), next(iter(lacking)))
             return RoadScore(road, stretch.minutes, reason=f"it lacks {listed(lacking[nearest])}")
         source, risk = risks.popitem()
+        # Another tracker or car can push a model to any answer. That must not pass for a low risk.
+        used = [source] if source in (VEHICLE, CAMERA) else [VEHICLE, CAMERA]
+        strange = [name for each in used for name in self._strange(road, stretch.indicators(each))]
+        if strange and risk[0] < THRESHOLD:
+            reason = f"it lies far outside the study in {listed(strange)}"
+            return RoadScore(road, stretch.minutes, reason=reason)
         return RoadScore(road, stretch.minutes, float(risk[0]), source)
+
+    def _strange(self, road: str, found: dict[str, float]) -> list[str]:
+        """The indicators beyond the study's range by more than its width, if they are many."""
+        strange = [
+            name
+            for name, (low, high) in self.ranges.get(road, {}).items()
+            if name in found and low < high and not 2 * low - high <= found[name] <= 2 * high - low
+        ]
+        return strange if len(found) - len(strange) < MIN_SHARE * len(found) else []

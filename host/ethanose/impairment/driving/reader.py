@@ -119,7 +119,7 @@ class Reader:
             if len(time_s) > 2:
                 return GazeLog(time_s, x[1][in_x], y[1][in_y])
         raise EthanoseError(
-            f"{path}: needs angles under both x_deg and y_deg; its columns are {listed(table.columns)}"
+            f"{path}: needs angles under both x_deg and y_deg; it has {listed(table.columns)}"
         )
 
     def _clock(self, table: Table) -> np.ndarray:
