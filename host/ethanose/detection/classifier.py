@@ -9,6 +9,7 @@ from ethanose.detection.windows import MEAN
 
 _RUNGS = 6
 _STEEPNESS = 2.0  # of the band's edges: clean air scores about -1 or less, as on an SVM's margin
+_BELOW = 0.25
 _ROWS = 512  # at a time, to bound the kernel's memory
 
 
@@ -30,12 +31,15 @@ class Classifier:
             return self.decide(plain_table(stats))
         floor, ceiling = self._band.floor, self._band.ceiling
         strongest = np.fmax.reduce(stats[..., MEAN], axis=1)
-        score = _STEEPNESS * (strongest / floor - 1)
-        rows = (strongest > floor / 2).nonzero()[0]  # below that, the floor has the last word
+        score = self.decide(feature_table(stats, self._span))
+        rows = (strongest > floor).nonzero()[0]
         if len(rows):
-            best = self._best_of_weaker_copies(stats[rows], strongest[rows])
-            best = np.maximum(best, _STEEPNESS * (strongest[rows] / ceiling - 1))
-            score[rows] = np.minimum(score[rows], np.maximum(best, -_STEEPNESS / 2))
+            weaker = self._best_of_weaker_copies(stats[rows], strongest[rows])
+            certain = _STEEPNESS * (strongest[rows] / ceiling - 1)
+            above = np.maximum(np.maximum(score[rows], weaker), certain)
+        score = np.minimum(score, 0.0) + _BELOW * (strongest / floor - 1)
+        if len(rows):
+            score[rows] = above
         return score
 
     def _best_of_weaker_copies(self, stats: Floats, strongest: Floats) -> Floats:

@@ -12,7 +12,7 @@ Level = Annotated[float, Meta(ge=-100, le=100)]  # ln(1 / kOhm), at 20 C and 50%
 
 # One public MQ-3's clean air read 169 to 329 counts on different days: 2.4x in conductance,
 # taken as about +-2 standard deviations. A few recordings cannot overrule that.
-_PRIOR_SPREAD, _PRIOR_DAYS = 0.2, 6
+_PRIOR_SPREAD, _PRIOR_DAYS, _FEW_DAYS = 0.2, 6, 10
 _OUTLIER = 0.7
 _DAYS_A_DRIVE = 0.25  # drives on one day are not independent
 _LONGEST_MEMORY_DAYS = 25
@@ -32,8 +32,9 @@ class CleanAir(Struct, frozen=True, forbid_unknown_fields=True):
         middle = np.nanmedian(levels, axis=0)
         levels = np.clip(levels, middle - _OUTLIER, middle + _OUTLIER)
         centre, days = np.nanmean(levels, axis=0), np.isfinite(levels).sum(axis=0)
-        squares = np.nansum((levels - centre) ** 2, axis=0) + _PRIOR_DAYS * _PRIOR_SPREAD**2
-        spread = np.sqrt(squares / (days - 1 + _PRIOR_DAYS))
+        prior_days = _PRIOR_DAYS * np.minimum(_FEW_DAYS / days, 1) ** 2
+        squares = np.nansum((levels - centre) ** 2, axis=0) + prior_days * _PRIOR_SPREAD**2
+        spread = np.sqrt(squares / (days - 1 + prior_days))
         return cls(tuple(centre.tolist()), tuple(spread.tolist()), float(len(levels)))
 
     def limits(self, side: int) -> list[float]:

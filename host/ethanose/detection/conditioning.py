@@ -29,6 +29,7 @@ _ROWS = 10_000
 _SUPPLY_TOLERANCE = 0.12
 _NOISE = 0.03  # a window's extremes lie about this far from its mean
 _COOLS_S = 10.0  # without heat for this long, a sensor surges again
+_HEATS_S, _HEATING = 30.0, (Health.COLD, Health.COARSE, Health.NOISY)  # normal after power-on
 _UNHEATED = (Health.OPEN, Health.COLD, Health.COARSE)
 
 
@@ -137,9 +138,9 @@ class Conditioner:
         warming = bool(levels) and self._is_warming(time_s, levels, readings, health)
         if spec.drift_line is not None and time_s - spec.window_s < spec.warm_up_s:
             warming = True
+        if time_s <= min(spec.warm_up_s, _HEATS_S) and spec.drift_line is None:
+            health, warming = [Health.OK if h in _HEATING else h for h in health], True
         fault = self._fault(health)
-        if fault and time_s <= min(spec.warm_up_s, 30) and Health.MISSING not in health:
-            fault, warming = None, True  # a surge starts from cold, and can reach the rail
         levels = {i: x for i, x in levels.items() if health[i] in WORKING and i in baseline.lines}
         if warming or not levels:
             return Air(time_s, health, fault, warming, {}, offset)

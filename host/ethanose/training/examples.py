@@ -9,7 +9,7 @@ from ethanose.detection.baseline import GATE
 from ethanose.detection.features import shifted
 from ethanose.detection.model import Band
 from ethanose.detection.samples import Floats
-from ethanose.detection.windows import MEAN
+from ethanose.detection.windows import MAX, MEAN
 
 _FLOOR = 0.14  # log conductance: the weather's own steps reach about 0.1
 _FAINT = 0.18  # the weakest vapour that is taught as alcohol, 1.2x
@@ -29,6 +29,10 @@ class Examples(NamedTuple):
     def strongest(self) -> Floats:
         return np.fmax.reduce(self.stats[..., MEAN], axis=1)
 
+    @property
+    def highest(self) -> Floats:
+        return np.fmax.reduce(self.stats[..., MAX], axis=1)
+
     @classmethod
     def join(cls, *parts: "Examples") -> "Examples":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -37,14 +41,14 @@ class Examples(NamedTuple):
 def fit_band(windows: Examples) -> Band:
     """Clean recordings that hold other vapours push up the level at which alcohol is certain."""
     highest = float(np.quantile(windows.strongest[~windows.alcohol], 0.99))
-    return Band(_FLOOR, max(_CERTAIN, 1.2 * highest))
+    return Band(_FLOOR, max(_CERTAIN, 1.5 * highest))
 
 
 def draw(windows: Examples, band: Band, count: int, rng: np.random.Generator) -> Examples:
     """`count` examples in random order, half of them alcohol, all at or under the ceiling."""
     clean = windows.take(~windows.alcohol)
     # Vapour that the sensors did not see must not teach that clean air is alcohol.
-    seen = windows.take(windows.alcohol & (windows.strongest > GATE))
+    seen = windows.take(windows.alcohol & (windows.highest > GATE))
     quarter = count // 4
     hardest = np.argsort(-clean.strongest, kind="stable")[: max(len(clean.alcohol) // 4, 1)]
     parts = [_pick(clean, quarter, rng), _pick(clean.take(hardest), quarter, rng)]
@@ -64,7 +68,7 @@ def _pick(windows: Examples, count: int, rng: np.random.Generator) -> Examples:
 
 def _at_most(windows: Examples, ceiling: float) -> Examples:
     """The classifier shows the SVM nothing stronger than the ceiling."""
-    means = windows.stats[..., MEAN] * np.minimum(ceiling / windows.strongest, 1)[:, None]
+    means = windows.stats[..., MEAN] * np.minimum(ceiling / windows.strongest.clip(1e-9), 1)[:, None]
     return windows._replace(stats=shifted(windows.stats, means))
 
 
