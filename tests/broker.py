@@ -1,7 +1,4 @@
-"""A real Mosquitto on loopback, and a subscriber that keeps what it hears.
-
-Import the fixtures that a test module needs: `from broker import mosquitto  # noqa: F401`.
-"""
+"""A real Mosquitto on loopback, and a subscriber that keeps what it hears."""
 
 import getpass
 import signal
@@ -77,6 +74,11 @@ class Mosquitto:
     def restart(self):
         self.stop()
         self.start()
+
+    def allow(self, acl):
+        """Change the ACL of a running broker."""
+        (self.folder / "acl").write_text(acl, encoding="utf-8")
+        self.process.send_signal(signal.SIGHUP)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

@@ -2,13 +2,13 @@ import logging
 import subprocess
 
 import pytest
-from broker import Listener, Mosquitto, mosquitto, reserve_port, wait_for  # noqa: F401
-from certificates import Authority
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from paho.mqtt.client import topic_matches_sub
 
+from broker import Listener, Mosquitto, reserve_port, wait_for
+from certificates import Authority
 from ethanose.errors import EthanoseError
 from ethanose.messaging import client as client_module
 from ethanose.messaging.broker import Broker

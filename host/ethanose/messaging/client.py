@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 30.0
 SLOW_ANSWER_S, PATIENCE_S = 2.0, 15.0  # a weak mobile link needs the second
+BRIEF_S = 3.0
 REDELIVERY_S = 30.0
 CLOSE_S = 2.0
 SESSION_EXPIRY_S = 30 * 86_400
@@ -58,6 +59,7 @@ class Client:
     ) -> None:
         self.broker = broker
         self.problem: str | None = None  # why it is not connected, or what it may not read
+        self.hang_ups = 0  # connections in a row that ended as soon as they were made
         self._id, self._will, self._durable = client_id, will, durable
         self._subscriptions, self._on_connect = dict(subscriptions or {}), on_connect
         self._password, self._tls = broker.password(), broker.tls_context()
@@ -162,11 +164,19 @@ class Client:
                 return self._explain_refusal(answers[0] if answers else None)
             if not self._closing.is_set():
                 self._begin(client)
-            while self._live and client.loop() == paho.MQTT_ERR_SUCCESS:
-                while acks:
+            alive, answered_at = self.connected, time.monotonic()
+            while alive:
+                alive = client.loop() == paho.MQTT_ERR_SUCCESS
+                while acks:  # Mosquitto 2.0.11 hangs up straight after a refusal
                     self._settle(*acks.pop(0))
                 if self._redeliver_at and time.monotonic() > self._redeliver_at:
                     return "reconnecting, so that the messages that failed come again"
+            if time.monotonic() - answered_at > BRIEF_S:
+                self.hang_ups = 0
+            else:
+                self.hang_ups += 1
+            if self.hang_ups > 1:
+                return f"keeps hanging up; check its ACL, and that only one client is {self._id}"
             return "the connection was lost; trying again"
         finally:
             if link := client.socket():

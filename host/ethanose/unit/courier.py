@@ -39,7 +39,7 @@ class Courier:
         self._store, self._uplink = store, uplink
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._sending = False
-        self._empty = False  # the outbox, as far as this thread has heard
+        self._empty = False  # the outbox; saves a query after each job
         self._retry_at, self._retry_s = 0.0, FIRST_RETRY_S
         self._busy_since = math.inf
         self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
@@ -77,12 +77,8 @@ class Courier:
         self._jobs.put(correct)
 
     def nudge(self) -> None:
-        """Look at the outbox now."""
-
-        def hurry() -> None:
-            self._retry_at, self._empty = 0.0, False
-
-        self._jobs.put(hurry)
+        """Look at the outbox. A refusal still waits its turn: some brokers hang up after each."""
+        self._jobs.put(_nothing)
 
     def waiting(self) -> Future[int]:
         """How many alerts are in the outbox, after the work given so far."""
@@ -112,7 +108,7 @@ class Courier:
             try:
                 job = self._jobs.get(timeout=wait_s if wait_s > 0 else None)
             except queue.Empty:
-                job = self.nudge
+                job = _nothing
             if job is None:
                 return self._store.close()
             self._busy_since = time.monotonic()
@@ -150,3 +146,7 @@ class Courier:
             self.refusal = f"{errors[0]}; alerts wait in the outbox"
             self._retry_at = time.monotonic() + self._retry_s
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+
+
+def _nothing() -> None:
+    """A job for the sake of the look at the outbox that follows each one."""

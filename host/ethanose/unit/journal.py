@@ -177,9 +177,12 @@ def _connect(path: Path, how: str) -> sqlite3.Connection:
 
 
 def _connect_to_read(path: Path) -> sqlite3.Connection:
-    # A reader would make a write-ahead log, which a read-only disk forbids. Where there is none,
-    # no unit has the journal open and the main file holds everything.
-    return _connect(path, "mode=ro" if Path(f"{path}-wal").exists() else "mode=ro&immutable=1")
+    # A reader would make an index for the write-ahead log, which a full or read-only disk forbids.
+    # Where the log is empty, no unit is writing and the main file holds everything.
+    log = Path(f"{path}-wal")
+    return _connect(
+        path, "mode=ro" if log.exists() and log.stat().st_size else "mode=ro&immutable=1"
+    )
 
 
 def _upsert(table: str, key: str, *columns: str) -> str:

@@ -10,12 +10,15 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 INTERRUPTED = "if_interrupted"  # the `cleared` that an open alert still needs
-LAST_SWAB = "last_swab"
 
 
 def memory(simulated: bool) -> str:
     """The detector's memory. A mock's clean air must never be taken for the car's."""
     return "mock_memory" if simulated else "memory"
+
+
+def last_swab(simulated: bool) -> str:
+    return "mock_last_swab" if simulated else "last_swab"
 
 
 def recall(notes: Mapping[str, bytes], name: str, kind: type[T]) -> T | None:

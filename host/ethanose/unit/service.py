@@ -74,7 +74,7 @@ class Service:
                 self._buzzer = keep(closing(buzzer))
             memory = recall(notes.memory(simulated), Memory)
             self._gatherer = Gatherer(Detector(model, memory, "counts"))
-            reporter.last_swab = recall(notes.LAST_SWAB, date)
+            reporter.last_swab = recall(notes.last_swab(simulated), date)
             if left_open := recall(notes.INTERRUPTED, AlertMessage):
                 self._courier.post(left_open, {notes.INTERRUPTED: encode(None)})
             self._opened = opened.pop_all()
@@ -178,7 +178,7 @@ class Service:
             self._courier.date(self._clock.wall_at)
         if self._tap.take_swab():
             reporter.last_swab = self._clock.wall().date()
-            self._courier.keep({notes.LAST_SWAB: encode(reporter.last_swab)})
+            self._courier.keep({notes.last_swab(self._feed.simulated): encode(reporter.last_swab)})
         reporter.testing = self._tap.testing
         self._models.follow(self._courier, self._swap)
         self._feed_faults = self._feed.faults()

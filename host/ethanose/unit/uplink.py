@@ -3,9 +3,11 @@
 import logging
 import math
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -23,6 +25,7 @@ from ethanose.unit.settings import Settings
 log = logging.getLogger(__name__)
 
 CONNECT_S = 3.0
+SHUN_S = 3600.0
 
 
 class Uplink:
@@ -37,6 +40,8 @@ class Uplink:
         self._reporter, self._on_connect = reporter, on_connect
         self._window_sent_s = -math.inf
         self._in_order = threading.Lock()  # or an older state could be the one retained
+        self._tried: set[str] = set()  # topics, on this connection
+        self._refused_at: dict[str, float] = {}
         listening = {topics.HOME_ASSISTANT_STATUS: self._home_assistant_said}
         self.client = Client(
             broker,
@@ -56,11 +61,8 @@ class Uplink:
         self.client.close()
 
     def state(self) -> None:
-        # At QoS 1, heartbeats would crowd alerts out of an absent subscriber's queue.
         with self._in_order:
-            self.client.publish(
-                topics.state(self._unit), encode(self._reporter.state()), retain=True
-            )
+            self._offer(topics.state(self._unit), encode(self._reporter.state()), retain=True)
 
     def window(self, latest: Reading, changed: bool) -> None:
         """Send the reporter's latest window, unless it is thinned out."""
@@ -72,9 +74,7 @@ class Uplink:
             and (due or changed or window.state is State.ALCOHOL)
         ):
             self._window_sent_s = window.time_s
-            self.client.publish(
-                topics.windows(self._unit), encode(self._reporter.telemetry(latest))
-            )
+            self._offer(topics.windows(self._unit), encode(self._reporter.telemetry(latest)))
 
     def alert(self, alert: AlertMessage) -> Future[None]:
         # The unit may have been renamed since, and may write only under its present name.
@@ -82,6 +82,7 @@ class Uplink:
         return self.client.deliver(topics.alerts(self._unit), payload)
 
     def _connected(self) -> None:
+        self._tried.clear()
         self._announce()
         self._on_connect()
 
@@ -90,14 +91,31 @@ class Uplink:
             self._announce()
 
     def _announce(self) -> None:
-        if self._telemetry.home_assistant:
-            config = encode(discovery(self._unit, self._telemetry.heartbeat_s))
-            self.client.publish(topics.discovery(self._unit), config, retain=True)
         self.state()  # first, or `online` would vouch for the last drive's state
-        online = self.client.deliver(topics.status(self._unit), topics.ONLINE, retain=True)
-        online.add_done_callback(_log_refusal)
+        self._offer(topics.status(self._unit), topics.ONLINE, retain=True)
+        # Under 3.1.1 hanging up is the only way to refuse, and this is what an ACL forgets.
+        suspect = self.client.broker.mqtt_version != "5" and self.client.hang_ups > 1
+        if self._telemetry.home_assistant and not suspect:
+            config = encode(discovery(self._unit, self._telemetry.heartbeat_s))
+            self._offer(topics.discovery(self._unit), config, retain=True)
 
+    def _offer(self, topic: str, payload: bytes, retain: bool = False) -> None:
+        """Send what may be lost, at QoS 0, but a topic's first message at QoS 1.
 
-def _log_refusal(answer: Future[None]) -> None:
-    if isinstance(error := answer.exception(), Refused):
-        log.warning("%s", error)
+        Only then does a broker say that it refuses. Some hang up at each refusal, so such a
+        topic is left alone for an hour: it must not keep alerts from going out.
+        """
+        if time.monotonic() - self._refused_at.get(topic, -math.inf) < SHUN_S:
+            return
+        if topic in self._tried or self.client.broker.mqtt_version != "5":
+            self.client.publish(topic, payload, retain=retain)
+        else:
+            self._tried.add(topic)
+            answer = self.client.deliver(topic, payload, retain=retain)
+            answer.add_done_callback(partial(self._answered, topic))
+
+    def _answered(self, topic: str, answer: Future[None]) -> None:
+        if isinstance(error := answer.exception(), Refused):
+            self._refused_at[topic] = time.monotonic()
+            self._tried.discard(topic)
+            log.warning("%s", error)
