@@ -120,3 +120,16 @@ def test_a_verdict_reaches_the_dashboard_through_the_acl(login, tmp_path):
             return [row.verdict.level for row in dashboard.monitor.rows(True) if row.verdict]
 
         wait_for(lambda: levels() == ["vapour_and_driver"])
+
+
+def test_a_shared_subscription_spreads_alerts_over_its_workers(login):
+    shared = f"$share/workers/{topics.alerts(topics.ANY)}"
+    with (
+        Listener(login("dashboard"), shared) as one,
+        Listener(login("homeassistant"), shared) as other,
+        Listener(login("van-1")) as car,
+    ):
+        for number in range(10):
+            car.client.deliver(*wire(alert(exposure=f"e{number}"))).result(60)
+        wait_for(lambda: len(set(one.messages + other.messages)) == 10)
+        assert len(one.messages) == len(other.messages) == 5

@@ -19,5 +19,7 @@ class Condition(Enum):
     def __init__(self, label: str, tone: str) -> None:
         self.label, self.tone = label, tone
         self.key = self.name.lower()
-        self.rank = len(type(self)._member_names_)
         self.worrying = tone in ("danger", "warning")
+
+
+RANK = {condition.key: rank for rank, condition in enumerate(Condition)}

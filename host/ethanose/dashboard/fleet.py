@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ethanose.dashboard.conditions import Condition
+from ethanose.dashboard.conditions import RANK, Condition
 from ethanose.dashboard.traces import Traces
 from ethanose.detection import State
 from ethanose.messaging.payloads import Level, Telemetry, Verdict
@@ -86,7 +86,7 @@ class Row(NamedTuple):
         return (
             not alcohol,
             not (self.waiting or self.suspected),
-            self.condition.rank,
+            RANK[self.condition.key],
             self.unit.order,
         )
 
