@@ -77,7 +77,7 @@ class Pages:
         with self._monitor.lock:
             known = unit.presence.state(self._monitor.clock()) is not None
             live = known and row.condition is not Condition.UNKNOWN
-            latest = {
+            latest: dict[str, Any] = {
                 "report": unit.presence.report,
                 "window": unit.window,
                 "plots": unit.traces.plots(),
