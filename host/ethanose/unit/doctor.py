@@ -112,7 +112,8 @@ def _read_journal(settings: Settings) -> tuple[int, date | None, str | None]:
     try:
         with reading(settings.state_dir) as journal:
             waiting = sum(1 for _ in journal.outbox())
-            return waiting, notes.recall(journal.notes(), notes.LAST_SWAB, date), None
+            swab = notes.last_swab(simulated=settings.source.startswith("mock"))
+            return waiting, notes.recall(journal.notes(), swab, date), None
     except EthanoseError as error:
         return 0, None, str(error)
 
