@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import msgspec
 from deap import tools
@@ -36,7 +36,7 @@ class Settings:
             if value is None and name in ("goal", "patience", "max_features"):
                 continue
             if name == "goal":
-                if not 0 < value <= 1:
+                if not (isinstance(value, Real) and 0 < float(value) <= 1):
                     raise EthanoseError(f"goal is {value!r}; give an accuracy from 0 to 1")
             elif not isinstance(value, Integral) or int(value) < 1:
                 raise EthanoseError(f"{name} is {value!r}; give a whole number, 1 or more")

@@ -1,11 +1,10 @@
 """Scoring subsets of columns by the cross-validated accuracy of an RBF SVM."""
 
 import hashlib
-import operator
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -18,31 +17,35 @@ from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from ethanose.errors import EthanoseError
+from ethanose.progress import track
 from ethanose.training import smo
 
 Subset = tuple[int, ...]
 
-_CACHED_SUBSETS = 1_000_000  # about 160 MB
-_SINGLE_PRECISION_REACH = 500  # float32 holds values up to here to 3e-5 of the kernel's width
+_CACHED_SUBSETS = 1_000_000  # about 150 MB
+_FLOAT32_REACH = 500  # up to here, float32 is good to 3e-5 of the kernel's width
+_BATCH_ROW_PAIRS = 50_000_000  # about 10 ms of work, between which Ctrl-C is heard
+_BATCHES_WITHOUT_A_BAR = 200
 
 
 def subset_scores(
     X: ArrayLike,
     y: ArrayLike,
-    subsets: Iterable[Iterable[int]],
+    subsets: Iterable[ArrayLike],
     cv: Any,
     n_jobs: int | None = 1,
     *,
     groups: ArrayLike | None = None,
 ) -> NDArray[np.float64]:
-    """For each list of columns, `cross_val_score(SVC(gamma="auto"), X[:, columns], y).mean()`.
+    """What `cross_val_score(SVC(gamma="auto"), X[:, columns], y, cv=cv).mean()` gives, for each
+    list of columns in `subsets`.
 
     X has shape (rows, columns) and is used unscaled; y has shape (rows,). `cv` is a number of
-    folds, a splitter or pairs of training and test rows; `groups` goes to the splitter.
+    folds, a splitter, or pairs of training and test rows; `groups` goes to the splitter.
     Scores are remembered between calls on the same data and folds.
     """
-    scorer = Scorer(X, y, cv, groups)
-    checked = [scorer.subset(columns) for columns in subsets]
+    scorer = Scorer(X, y, cv, groups, as_libsvm=True)
+    wanted = [scorer.subset(columns) for columns in subsets]
     if scorer.unusable_folds:
         warnings.warn(
             f"{scorer.unusable_folds} of the folds train on one class or test on nothing, "
@@ -50,8 +53,18 @@ def subset_scores(
             FitFailedWarning,
             stacklevel=2,
         )
-        return np.full(len(checked), np.nan)
-    return np.array(scorer(checked, n_jobs), dtype=float)
+        return np.full(len(wanted), np.nan)
+
+    distinct = sorted(set(wanted), key=len)
+    size = max(1, _BATCH_ROW_PAIRS // scorer.n_rows**2)
+    batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
+    jobs = max(1, min(effective_n_jobs(n_jobs), len(batches)))
+    parts = Parallel(jobs, prefer="threads", return_as="generator")(map(delayed(scorer), batches))
+    shown = track(batches, "Scoring") if len(batches) > _BATCHES_WITHOUT_A_BAR else batches
+    scores: dict[Subset, float] = {}
+    for batch, part in zip(shown, parts, strict=True):
+        scores.update(zip(batch, part, strict=True))
+    return np.array([scores[subset] for subset in wanted], dtype=float)
 
 
 class Scorer:
@@ -59,81 +72,93 @@ class Scorer:
 
     A score depends on nothing but the table, the folds and the subset. Folds that train on one
     class or test on nothing are left out, and counted in `unusable_folds`.
+
+    When columns say nothing of the class, test rows can lie on the boundary and rounding decides
+    their class. `as_libsvm` has scikit-learn refit those folds; a search has no need to.
     """
 
-    def __init__(self, X: ArrayLike, y: ArrayLike, cv: Any, groups: ArrayLike | None = None):
+    def __init__(
+        self, X: ArrayLike, y: ArrayLike, cv: Any, groups: ArrayLike | None, as_libsvm: bool
+    ):
         table, targets = check_X_y(X, y, dtype=np.float64, order="C")
         check_classification_targets(targets)
         labels = np.unique(targets, return_inverse=True)[1].astype(np.int32)
         if not labels.any():
             raise EthanoseError("the labels hold only one class; give rows of at least two")
-        rows = np.arange(len(labels))
+        self._table, self._labels = table if as_libsvm else None, labels
+        self.n_rows, self.n_columns = table.shape
+
         splits = check_cv(cv, targets, classifier=True).split(table, targets, groups)
-        folds = [(rows[np.asarray(a)], rows[np.asarray(b)]) for a, b in splits if len(a) and len(b)]
-        self._folds = [(train, test) for train, test in folds if np.ptp(labels[train])]
+        folds = [[_pick(self.n_rows, part, "rows") for part in split] for split in splits]
+        self._folds = [(a, b) for a, b in folds if len(a) and len(b) and np.ptp(labels[a])]
+        self.unusable_folds = len(folds) - len(self._folds)
         if not self._folds:
             raise EthanoseError(
                 "no fold trains on two classes and has rows to test; use more groups or other folds"
             )
-        self.unusable_folds = len(folds) - len(self._folds)
-        self.n_columns = table.shape[1]
-        self._table, self._labels = table, labels
 
         digest = hashlib.sha256(table)
-        for part in (labels, *(rows for fold in self._folds for rows in fold)):
+        for part in (labels, *chain.from_iterable(self._folds)):
             digest.update(len(part).to_bytes(8) + part.tobytes())
         self.digest = digest.hexdigest()
 
-        padding = -len(rows) % smo.BLOCK
+        padded = self.n_rows + -self.n_rows % smo.BLOCK
         centred = table - table.mean(axis=0)
-        dtype = np.float32 if np.abs(centred).max() < _SINGLE_PRECISION_REACH else np.float64
-        n = len(rows) + padding
-        self._problem = (
-            np.pad(centred.T.astype(dtype, order="C"), ((0, 0), (0, padding))),
-            np.pad(labels, (0, padding)),
-            np.array([np.bincount(a, minlength=n) for a, _ in self._folds], np.int32),
-            np.array([np.bincount(b, minlength=n) for _, b in self._folds], np.int32),
+        narrow = np.abs(centred).max() < _FLOAT32_REACH
+        columns = np.zeros((self.n_columns, padded), np.float32 if narrow else np.float64)
+        columns[:, : self.n_rows] = centred.T
+        self._arrays = (
+            columns,
+            np.pad(labels, (0, padded - self.n_rows)),
+            np.array([np.bincount(train, minlength=padded) for train, _ in self._folds], np.int32),
+            np.array([np.bincount(test, minlength=padded) for _, test in self._folds], np.int32),
         )
 
-    def subset(self, columns: Iterable[int]) -> Subset:
-        """Check a user's list of columns, and put it in the form that scoring takes."""
-        return tuple(sorted(operator.index(c) % self.n_columns for c in columns))
+    def subset(self, columns: ArrayLike) -> Subset:
+        """Check a list of columns, and put it in the form that scoring takes."""
+        picked = _pick(self.n_columns, columns, "columns")
+        if not len(picked):
+            raise EthanoseError("a subset is empty; give each at least one column")
+        return tuple(sorted(picked.tolist()))
 
-    def __call__(self, subsets: Sequence[Subset], jobs: int | None = 1) -> list[float]:
-        cache = _cache(self.digest)
+    def __call__(self, subsets: Sequence[Subset]) -> list[float]:
+        cache = _cache(self.digest, self._table is not None)
         scores = {subset: cache.get(subset, -1.0) for subset in subsets}
         new = sorted((subset for subset, score in scores.items() if score < 0), key=len)
-        shares = 1 if jobs == 1 else min(effective_n_jobs(jobs), len(new))
-        if shares > 1:
-            tasks = (delayed(self._compute)(new[start::shares]) for start in range(shares))
-            parts = Parallel(shares, prefer="threads")(tasks)
-        else:
-            parts = [self._compute(new)]
+        for _, same_length in groupby(new, len):
+            batch = list(same_length)
+            scores.update(zip(batch, self._compute(batch), strict=True))
         if len(cache) > _CACHED_SUBSETS:
             cache.clear()
-        for part in parts:
-            scores.update(part)
-            cache.update(part)
+        cache.update(scores)
         return [scores[subset] for subset in subsets]
 
-    def _compute(self, subsets: list[Subset]) -> dict[Subset, float]:
-        scores: dict[Subset, float] = {}
-        for _, same_length in groupby(subsets, len):
-            batch = list(same_length)
-            accuracies = smo.fold_accuracies(*self._problem, np.array(batch, np.int32))
-            for subset, fold in zip(*np.nonzero(accuracies < 0), strict=True):
-                accuracies[subset, fold] = self._ask_libsvm(batch[subset], fold)
-            scores.update(zip(batch, accuracies.mean(axis=1).tolist(), strict=True))
-        return scores
+    def _compute(self, subsets: list[Subset]) -> list[float]:
+        accuracies, unsure = smo.fold_accuracies(*self._arrays, np.array(subsets, np.int32))
+        if self._table is not None:
+            for index, fold in np.argwhere(unsure):
+                X, y, (train, test) = (
+                    self._table[:, subsets[index]],
+                    self._labels,
+                    self._folds[fold],
+                )
+                predicted = SVC(gamma="auto").fit(X[train], y[train]).predict(X[test])
+                accuracies[index, fold] = np.mean(predicted == y[test])
+        return accuracies.mean(axis=1).tolist()
 
-    def _ask_libsvm(self, subset: Subset, fold: int) -> float:
-        """For a fold whose test rows lie on the boundary, where rounding decides their class."""
-        train, test = self._folds[fold]
-        X, y = self._table[:, subset], self._labels
-        return SVC(gamma="auto").fit(X[train], y[train]).score(X[test], y[test])
+
+def _pick(count: int, chosen: ArrayLike, what: str) -> NDArray[np.intp]:
+    """The indices that a list or a mask picks out of `count`, as numpy reads them."""
+    chosen = np.asarray(chosen)
+    if chosen.ndim != 1:
+        raise EthanoseError(f"expected a list of {what}, not {chosen.tolist()!r:.40}")
+    try:
+        return np.arange(count)[chosen if len(chosen) else []]
+    except IndexError as error:
+        raise EthanoseError(f"X has {count} {what}, numbered from 0: {error}") from error
 
 
 @lru_cache(maxsize=2)
-def _cache(digest: str) -> dict[Subset, float]:
+def _cache(digest: str, as_libsvm: bool) -> dict[Subset, float]:
     """Kept apart from the Scorer, so that a cluster's worker keeps its own between tasks."""
     return {}

@@ -25,7 +25,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 BLOCK = 64  # rows are padded to a multiple of this, so that no loop has a scalar tail
-UNDECIDED = -1.0
 
 _TOLERANCE = 1e-3  # libsvm's, on the gap
 _DOUBTFUL_SHARE = 0.004  # of the test rows: so many may still change class when a fit stops
@@ -52,8 +51,8 @@ class _Problem(NamedTuple):
 
 def fold_accuracies(
     columns: Array, labels: Array, train: Array, test: Array, subsets: Array
-) -> NDArray[np.float64]:
-    """Accuracies of shape (subsets, folds); UNDECIDED where rounding would decide the answer.
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Accuracies of shape (subsets, folds), and which of them hang on rounding.
 
     `columns` has shape (columns, rows) and `labels` counts from 0. `train` and `test` have shape
     (folds, rows) and say how often each row is used. `subsets` has shape (subsets, length).
@@ -62,8 +61,8 @@ def fold_accuracies(
     whole = _allocate(n, length, columns.dtype)
     part = _allocate(max(1, n // (3 * BLOCK)) * BLOCK, length, columns.dtype)
     members, votes = np.empty(n + 1, i32), np.empty((labels.max() + 1, n), i32)
-    out = np.empty((len(subsets), len(train)))
-    _cross_validate(columns, labels, train, test, subsets, whole, part, members, votes, out)
+    out = np.empty((len(subsets), len(train))), np.zeros((len(subsets), len(train)), bool)
+    _cross_validate(columns, labels, train, test, subsets, whole, part, members, votes, *out)
     return out
 
 
@@ -84,7 +83,7 @@ def _aligned(height: int, width: int, dtype: np.dtype) -> Array:
 @njit(**_OPTIONS, cache=True)
 def _cross_validate(
     columns: Array, labels: Array, train: Array, test: Array, subsets: Array,
-    whole: _Problem, part: _Problem, members: Array, votes: Array, out: Array,
+    whole: _Problem, part: _Problem, members: Array, votes: Array, accuracy: Array, unsure: Array,
 ) -> None:  # fmt: skip
     n, state = len(labels), whole.state
     scale = f32(math.sqrt(1 / math.log(2) / subsets.shape[1]))
@@ -95,7 +94,7 @@ def _cross_validate(
                 whole.points[k, t] = column[t] * scale
         _clear(whole.slots)
         for fold in range(len(train)):
-            tests, decided = 0, True
+            tests = 0
             for t in range(n):
                 state[_TESTS, t] = test[fold, t]
                 tests += test[fold, t]
@@ -104,12 +103,12 @@ def _cross_validate(
             for a in range(len(votes)):  # one class against one, as libsvm does
                 for b in range(a + 1, len(votes)):
                     if _pose(state, labels, train[fold], a, b):
-                        decided &= _solve(whole, part, members, tests)
+                        unsure[s, fold] |= not _solve(whole, part, members, tests)
                         for t in range(n):
                             won = state[_SIGN, t] > state[_RESIDUAL, t]
                             votes[a, t] += won
                             votes[b, t] += not won
-            out[s, fold] = _correct(votes, labels, test[fold]) / tests if decided else UNDECIDED
+            accuracy[s, fold] = _correct(votes, labels, test[fold]) / tests
 
 
 @_compiled
