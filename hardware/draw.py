@@ -16,6 +16,7 @@ FILTER = "100 nF"
 # The Pi's header: GPIO number to pin number.
 HEADER = {8: 24, 9: 21, 10: 19, 11: 23, 17: 11, 22: 15, 27: 13}
 BLUE, GREY = "#1558b0", "#777777"
+Pins = list[tuple[str, str, str]]  # from the top down: name, number, and what it is wired to
 
 
 def gpio(number: int) -> str:
@@ -67,8 +68,7 @@ def inputs() -> None:
     divider(reference.DIVIDER_KOHM, f"ch{reference.CHANNEL}")
 
 
-def chip(name: str, left: list[tuple[str, ...]], right: list[tuple[str, ...]], w: float) -> None:
-    """Pins from the top down, each as its name, its number and what it is wired to."""
+def chip(name: str, left: Pins, right: Pins, w: float) -> None:
     sides = {"left": left, "right": right}
     pins = [
         elm.IcPin(name=pin, pin=number, side=side, anchorname=f"{side}{row}")
