@@ -11,8 +11,8 @@ from statistics import median
 from ethanose.detection.clean_air import CleanAir, Memory
 from ethanose.detection.exposure import Exposure, Levels, continues
 
-GATE = 0.15  # further above the line than this, air is not clean
-_RELEASE = 0.12
+GATE = 0.14  # further above the line than this, air is not clean: weather's steps reach 0.1
+_RELEASE = 0.1
 _LEVEL_S, _SLOPE_S = 25.0, 120.0  # how much of the past the line's level and slope remember
 # A second. Rises are limited to what a cabin's heater can do; vapour arrives faster.
 _RISE, _STEEPEST, _FALL = 0.03 / 60, 0.04 / 60, 0.1 / 60
@@ -22,7 +22,7 @@ WEATHER = 0.55  # the most that warming and damp add: -10 to 30 C is 0.54 on the
 _COMPENSATED_WEATHER = 0.35
 _DIP, _DEEPEST_DIP = 0.06, 0.35  # an open window takes 26% off
 _REBOUND_S = 400.0
-_BEYOND_RANGE = 0.3  # how far a drive may carry the line above the many-day range
+_BEYOND_RANGE = 0.5  # how far a drive may carry the line above the many-day range
 _TEACHES_AFTER_S = 300.0
 
 
@@ -71,7 +71,7 @@ class Baseline:
     def above_range(self, levels: Levels) -> bool:
         return any(level > self.highest[i] + GATE for i, level in levels.items())
 
-    def begin(self, levels: Levels, lowest: Levels, compensated: bool) -> None:
+    def begin(self, levels: Levels, lowest: Levels) -> None:
         """Start each line at the lowest its sensor has read, within what clean air can read."""
         remembered = {i: pair for i, pair in self._memory.exposure.items() if i in levels}
         excess = {i: levels[i] - level for i, (level, _) in remembered.items()}
@@ -80,7 +80,6 @@ class Baseline:
         self.guessed = self.above_range({i: lowest[i] for i in levels})
         for i in levels:
             self.seed(i, lowest[i])
-            self.lines[i].slope = 0.0 if compensated else _RISE  # heaters work hardest at first
 
     def seed(self, sensor: int, level: float) -> None:
         level = min(level, self.highest[sensor])
@@ -128,19 +127,17 @@ class Baseline:
 
     def _recover_from_dip(self, levels: Levels) -> None:
         """Sensors that come back together from a dip are not smelling vapour."""
-        owed = [
-            (line, x)
-            for i, x in levels.items()
-            if (line := self.lines[i]).dipped + line.rebound > _DIP
-        ]
-        shares = ((x - line.level) / (line.dipped + line.rebound) for line, x in owed)
-        share = min(min(shares, default=0.0), 1.0)
-        if share > 0:
-            for line, _ in owed:
-                back = share * (line.dipped + line.rebound)
-                line.level += back
-                line.rebound -= max(back - line.dipped, 0.0)
-                line.dipped = max(line.dipped - back, 0.0)
+        owed = [i for i in levels if self.lines[i].dipped + self.lines[i].rebound > _DIP]
+        if not owed:
+            return
+        excess = self._excess(levels)
+        together = 1.25 * median(excess.values())
+        for i in owed:
+            line = self.lines[i]
+            back = max(min(excess[i], together, line.dipped + line.rebound), 0.0)
+            line.level += back
+            line.rebound -= max(back - line.dipped, 0.0)
+            line.dipped = max(line.dipped - back, 0.0)
 
     def _watch_for_vapour(self, time_s: float, levels: Levels, compensated: bool) -> None:
         lines = [self.lines[i] for i in levels]
@@ -148,12 +145,12 @@ class Baseline:
         most, common = max(risen), median(risen)
         uneven = most - max(common, 0.0)
         expected = 0.0
-        if most + max(uneven - 0.1, 0.0) > _weather(compensated) + 0.05 or uneven > _UNEVEN:
+        too_far = most + max(uneven - 0.1, 0.0) > _weather(compensated) + 0.05
+        if (too_far or uneven > _UNEVEN) and max(self._excess(levels).values()) <= GATE:
             # More than weather explains: what the line followed may have been vapour too.
-            if max(self._excess(levels).values()) <= GATE:
-                expected = median(line.level - line.anchor for line in lines)
-                for line in lines:
-                    line.level = min(line.level, line.anchor)
+            expected = median(line.level - line.anchor for line in lines)
+            for line in lines:
+                line.level = min(line.level, line.anchor)
         excess = self._excess(levels)
         if max(excess.values()) > GATE:
             expected += median(line.slope * 300 + line.dipped for line in lines)
@@ -174,7 +171,7 @@ class Baseline:
             line = self.lines[i]
             error = level - line.level
             move = gain * error + (1 - gain) * line.slope * elapsed_s
-            room = self.highest[i] + _BEYOND_RANGE - line.level
+            room = max(self.highest[i] + _BEYOND_RANGE - line.level, 0.0)
             move = max(min(move, (_RISE + line.slope) * elapsed_s, room), -_FALL * elapsed_s)
             line.level += move
             slope = line.slope + slope_gain * (move / elapsed_s - line.slope)

@@ -193,7 +193,7 @@ class Conditioner:
             self._doubt = "these sensors read above the model's range: run `ethanose calibrate`"
             baseline.highest = [math.inf] * len(health)
         believed = {i: x for i, x in levels.items() if health[i] in WORKING}
-        baseline.begin(believed, lowest, self._climate.known)
+        baseline.begin(believed, lowest)
 
     def _fault(self, health: list[Health]) -> str | None:
         lost = [each for each in health if each not in WORKING]

@@ -8,7 +8,7 @@ Levels = dict[int, float]  # log conductance by sensor number, for the sensors t
 
 _SMOOTH_S = 20.0
 _ONSET_S = 150.0  # a rise after this long could be the weather
-_AIRING_S = 480.0  # the fast part of a sensor's recovery is long over by then
+_AIRING_S = 420.0  # the fast part of a sensor's recovery is long over by then
 _TAIL_SHARE = 0.15
 _TAIL_S = 150.0  # its slow tail has this long left at its present rate
 
@@ -50,10 +50,12 @@ class Exposure:
             return False
         then_s, then = self._recent[0]
         tail = max(median(then.values()) - common, 0.0) * _TAIL_S / (time_s - then_s)
-        common, highest = common - tail, strongest - tail
-        if common > min(most_weather, self._weather + 0.1) or highest > most_weather + 0.08:
+        weather = min(self._weather, most_weather)
+        if common - tail > weather + 0.1 or strongest - min(tail, 0.1) > weather + 0.2:
             return False
-        return highest - common < 0.2 and _leaning(now, self._peak) < 0.1
+        # A source that falls from 6x to 1.6x keeps about half of its pattern.
+        kept = max(0.4 * _leaning(self._peak, self._peak), 0.05)
+        return strongest - common < 0.2 and _leaning(now, self._peak) < kept
 
     def leftover(self, sensor: int) -> float:
         """How far above the old baseline a sensor may stand once the vapour has gone."""

@@ -99,7 +99,7 @@ class Band(_Part, frozen=True):
 
 class Policy(_Part, frozen=True):
     raise_after_s: Seconds = 10.0  # of scores above 0
-    clear_after_s: Seconds = 30.0  # of scores under 0, with the air back at its baseline
+    clear_after_s: Seconds = 60.0  # of scores under 0, with the air back at its baseline
     sustained_after_s: Seconds = 240.0
 
 

@@ -84,8 +84,9 @@ class AlertPolicy:
         reason = None
         if low and self._low_s >= policy.clear_after_s and kind is None:
             self._open, kind, reason, strongest = None, AlertKind.CLEARED, "faded", open_.strongest
-        elif not open_.sustained and self._holds_up(open_, air) and high:
-            if age_s >= policy.sustained_after_s and kind is None:
+        elif not open_.sustained:
+            due = high and age_s >= policy.sustained_after_s and kind is None
+            if self._holds_up(open_, air) and due:
                 open_.sustained, kind = True, AlertKind.SUSTAINED
         return kind and Alert(kind, air.time_s, strength, strongest, age_s, open_.peak, reason)
 

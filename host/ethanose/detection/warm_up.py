@@ -33,23 +33,23 @@ class WarmUp:
         sensors = first.keys() & middle.keys() & last.keys()
         if not sensors:
             return False
-        # The two falls, as shares of the present conductance.
-        later = {i: math.expm1(middle[i] - last[i]) for i in sensors}
-        earlier = {i: math.expm1(first[i] - last[i]) - later[i] for i in sensors}
+        later = {i: middle[i] - last[i] for i in sensors}
+        earlier = {i: first[i] - middle[i] for i in sensors}
         common = median(earlier.values()), median(later.values())
         if common[0] < -4 * _NOISE and common[1] > common[0] / 4:
             return False  # levelling off after a rise: this may be the surge's own peak
-        common_fall, doubtful = self._to_fall(*common), False
+        doubtful = False
         for i in vapour.keys() & sensors:
-            to_fall = max(common_fall, self._to_fall(earlier[i], later[i]))
+            falls = common, (earlier[i], later[i])
+            to_fall = max(self._to_fall(a, b + 2 * _NOISE) for a, b in falls)
             if vapour[i] > 1.5 * to_fall + _TAIL_SHARE * (self._peaks[i] - last[i]):
                 return True
             doubtful = doubtful or vapour[i] > -_SETTLED
         # A level that may be vapour or the surge's tail is not called either, for a while.
-        return common_fall <= _SETTLED and not (doubtful and time_s < self.earliest_s + _TAIL_S)
+        waiting = doubtful and time_s < self.earliest_s + _TAIL_S
+        return self._to_fall(*common) <= _SETTLED and not waiting
 
     def _to_fall(self, earlier: float, later: float) -> float:
         """What remains, in log conductance, of a decay with these two successive falls."""
         ratio = min((later + _NOISE) / max(earlier, 1e-9), self._slowest)
-        share = max(later, 0.0) * ratio / (1 - ratio)
-        return -math.log(1 - share) if share < 1 else math.inf
+        return max(later, 0.0) * ratio / (1 - ratio)

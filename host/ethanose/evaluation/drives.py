@@ -96,7 +96,7 @@ def outcome_table(title: str, outcomes: Mapping[str, Outcome]) -> Table:
     columns = (
         "",
         "Caught",
-        "Share (95%)",
+        "Share, at least",
         "Median s",
         "Slowest s",
         "False alerts",
@@ -108,7 +108,7 @@ def outcome_table(title: str, outcomes: Mapping[str, Outcome]) -> Table:
         (
             name,
             f"{each.caught} of {each.exposures}",
-            share_interval(each.caught, each.exposures),
+            share_interval(each.caught, each.exposures).low,
             *(round(s) if s == s else None for s in (each.median_s, each.slowest_s)),
             each.false_alerts,
             each.clean_h,

@@ -11,8 +11,7 @@ from ethanose.detection.model import Band
 from ethanose.detection.samples import Floats
 from ethanose.detection.windows import MAX, MEAN
 
-_FLOOR = 0.14  # log conductance: the weather's own steps reach about 0.1
-_FAINT = 0.18  # the weakest vapour that is taught as alcohol, 1.2x
+_FAINT = 0.18  # log conductance: the weakest vapour that is taught as alcohol, 1.2x
 _CERTAIN = 0.3  # 1.35x, unless the clean recordings reach it
 _DROPPED_SHARE = 0.2
 
@@ -41,7 +40,7 @@ class Examples(NamedTuple):
 def fit_band(windows: Examples) -> Band:
     """Clean recordings that hold other vapours push up the level at which alcohol is certain."""
     highest = float(np.quantile(windows.strongest[~windows.alcohol], 0.99))
-    return Band(_FLOOR, max(_CERTAIN, 1.5 * highest))
+    return Band(GATE, max(_CERTAIN, 1.5 * highest))
 
 
 def draw(windows: Examples, band: Band, count: int, rng: np.random.Generator) -> Examples:
@@ -68,7 +67,9 @@ def _pick(windows: Examples, count: int, rng: np.random.Generator) -> Examples:
 
 def _at_most(windows: Examples, ceiling: float) -> Examples:
     """The classifier shows the SVM nothing stronger than the ceiling."""
-    means = windows.stats[..., MEAN] * np.minimum(ceiling / windows.strongest.clip(1e-9), 1)[:, None]
+    means = (
+        windows.stats[..., MEAN] * np.minimum(ceiling / windows.strongest.clip(1e-9), 1)[:, None]
+    )
     return windows._replace(stats=shifted(windows.stats, means))
 
 

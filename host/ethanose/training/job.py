@@ -57,8 +57,9 @@ class Training:
             said.append(f"No held-out figure, so nothing is known of a new day: {self.no_holdout}.")
         elif self.groups < MIN_GROUPS:
             said.append(
-                f"{self.groups} groups of recordings prove little: two clean days and two with "
-                "alcohol fall in the right order by chance 1 time in 6, and give no interval. "
+                f"{len(self.surveys)} recordings in {self.groups} groups prove little, and give "
+                "no interval: two clean days and two with alcohol fall in the right order by "
+                "chance 1 time in 6. "
                 "Record at least eight drives, on different days."
             )
         elif self.auc.value < 0.7 or self.auc.low <= 0.5:

@@ -26,7 +26,7 @@ from ethanose.training.selection import Settings
 FULL_SEARCH = Settings(searches=1000, generations=200)
 DROPPED_S = 10.0
 MOST_WINDOWS = 5000  # the paper had 1,440; an SVM's cost grows with their square or faster
-_FIGURES = ("true AUC", "paper's AUC", "accuracy", "sensitivity", "specificity")
+_FIGURES = ("True AUC", "Paper's AUC", "Accuracy", "Sensitivity", "Specificity")
 
 
 class Part(NamedTuple):
@@ -86,15 +86,15 @@ def study(surveys: Sequence[Survey], options: Options, drift: Recording | None =
         kept &= ~np.isnan(windows.levels).all(axis=1)
         tables.append(plain_table(windows.stats[kept]))
         labels.append(each.alcohol[kept])
-    windows_ = Part(np.concatenate(tables), np.concatenate(labels))
-    count = min(len(windows_.alcohol), MOST_WINDOWS)
+    whole = Part(np.concatenate(tables), np.concatenate(labels))
+    count = min(len(whole.alcohol), MOST_WINDOWS)
     train, test = map(
-        windows_.take,
+        whole.take,
         train_test_split(
-            np.arange(len(windows_.alcohol)),
+            np.arange(len(whole.alcohol)),
             train_size=count - round(count / 5),
             test_size=round(count / 5),
-            stratify=windows_.alcohol,
+            stratify=whole.alcohol,
             random_state=options.seed,
         ),
     )
@@ -108,49 +108,51 @@ def study(surveys: Sequence[Survey], options: Options, drift: Recording | None =
 def tables(study: Study, seed: int) -> list[Table]:
     """The paper's Tables 3 to 5. What it calls AUC is the mean of sensitivity and specificity."""
     columns, names = study.fitted.selection.columns, study.fitted.model.conditioning.feature_names
-    heads = [f"{part} {figure}" for part in ("Train", "Test") for figure in _FIGURES]
     folds = StratifiedKFold(5, shuffle=True, random_state=seed)
     crossed = [
         _train_and_test(recipe.svm_pipeline(columns), study.train.take(a), study.train.take(b))
         for a, b in folds.split(*study.train)
     ]
-    fold_rows = [(str(number), *row) for number, row in enumerate(crossed, 1)]
+    by_fold = dict(zip("12345", crossed, strict=True)) | {"Average": np.mean(crossed, axis=0)}
 
     scaled = StandardScaler().fit_transform(study.train.table)
     # The statistics are collinear, so weak penalties converge slowly; the path stops short.
     lasso = LassoCV(cv=folds, eps=1e-2, max_iter=100_000).fit(scaled, study.train.alcohol * 1)
     by_lasso = np.flatnonzero(lasso.coef_).tolist()
-    compared = [
-        (
-            f"{method} + SVM ({shape})",
-            len(chosen),
-            *_train_and_test(recipe.svm_pipeline(chosen, kernel), study.train, study.test),
+    compared = {
+        f"{method} ({len(chosen)}) + {shape} SVM": _train_and_test(
+            recipe.svm_pipeline(chosen, kernel), study.train, study.test
         )
         for method, chosen in (("Genetic", columns), ("LASSO", by_lasso))
         for shape, kernel in (("radial", "rbf"), ("linear", "linear"))
         if chosen
-    ]
+    }
     return [
-        Table(
-            "Table 3: five folds of the 80% of windows",
-            ("Fold", *heads),
-            [*fold_rows, ("Average", *np.mean(crossed, axis=0))],
-        ),
+        _table("Table 3: five folds of the 80% of windows", "Fold", by_fold),
         Table(
             "Table 4: the features that LASSO keeps",
             ("Feature", "Coefficient"),
             [(names[column], lasso.coef_[column]) for column in by_lasso],
         ),
-        Table("Table 5: on the 80% and the 20% of windows", ("", "Features", *heads), compared),
+        _table("Table 5: on the 80% and the 20% of windows", "Selection (features)", compared),
     ]
 
 
-def _train_and_test(pipeline: Pipeline, train: Part, test: Part) -> list[float]:
+def _table(title: str, first: str, figures: dict[str, Floats]) -> Table:
+    rows = [
+        (name, part, *row)
+        for name, both in figures.items()
+        for part, row in zip(("train", "test"), both, strict=True)
+    ]
+    return Table(title, (first, "Part", *_FIGURES), rows)
+
+
+def _train_and_test(pipeline: Pipeline, train: Part, test: Part) -> Floats:
     pipeline.fit(*train)
-    figures = []
+    rows = []
     for part in train, test:
         scores = pipeline.decision_function(part.table)
         counts = confusion(part.alcohol, scores > 0)
-        figures += [auroc(part.alcohol, scores), counts.balanced_accuracy, counts.accuracy]
-        figures += [counts.sensitivity, counts.specificity]
-    return figures
+        areas = auroc(part.alcohol, scores), counts.balanced_accuracy
+        rows.append((*areas, counts.accuracy, counts.sensitivity, counts.specificity))
+    return np.array(rows)
