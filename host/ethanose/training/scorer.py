@@ -44,7 +44,7 @@ def subset_scores(
     folds, a splitter, or pairs of training and test rows; `groups` goes to the splitter.
     Scores are remembered between calls on the same data and folds.
     """
-    scorer = Scorer(X, y, cv, groups, as_libsvm=True)
+    scorer = Scorer(X, y, cv, groups)
     wanted = [scorer.subset(columns) for columns in subsets]
     if scorer.unusable_folds:
         warnings.warn(
@@ -72,20 +72,15 @@ class Scorer:
 
     A score depends on nothing but the table, the folds and the subset. Folds that train on one
     class or test on nothing are left out, and counted in `unusable_folds`.
-
-    When columns say nothing of the class, test rows can lie on the boundary and rounding decides
-    their class. `as_libsvm` has scikit-learn refit those folds; a search has no need to.
     """
 
-    def __init__(
-        self, X: ArrayLike, y: ArrayLike, cv: Any, groups: ArrayLike | None, as_libsvm: bool
-    ):
+    def __init__(self, X: ArrayLike, y: ArrayLike, cv: Any, groups: ArrayLike | None):
         table, targets = check_X_y(X, y, dtype=np.float64, order="C")
         check_classification_targets(targets)
         labels = np.unique(targets, return_inverse=True)[1].astype(np.int32)
         if not labels.any():
             raise EthanoseError("the labels hold only one class; give rows of at least two")
-        self._table, self._labels = table if as_libsvm else None, labels
+        self._table, self._labels = table, labels
         self.n_rows, self.n_columns = table.shape
 
         splits = check_cv(cv, targets, classifier=True).split(table, targets, groups)
@@ -122,7 +117,7 @@ class Scorer:
         return tuple(sorted(picked.tolist()))
 
     def __call__(self, subsets: Sequence[Subset]) -> list[float]:
-        cache = _cache(self.digest, self._table is not None)
+        cache = _cache(self.digest)
         scores = {subset: cache.get(subset, -1.0) for subset in subsets}
         new = sorted((subset for subset, score in scores.items() if score < 0), key=len)
         for _, same_length in groupby(new, len):
@@ -135,15 +130,11 @@ class Scorer:
 
     def _compute(self, subsets: list[Subset]) -> list[float]:
         accuracies, unsure = smo.fold_accuracies(*self._arrays, np.array(subsets, np.int32))
-        if self._table is not None:
-            for index, fold in np.argwhere(unsure):
-                X, y, (train, test) = (
-                    self._table[:, subsets[index]],
-                    self._labels,
-                    self._folds[fold],
-                )
-                predicted = SVC(gamma="auto").fit(X[train], y[train]).predict(X[test])
-                accuracies[index, fold] = np.mean(predicted == y[test])
+        for index, fold in np.argwhere(unsure):
+            # Test rows lie on the boundary, so only libsvm's own rounding gives its answer.
+            X, y, (train, test) = self._table[:, subsets[index]], self._labels, self._folds[fold]
+            predicted = SVC(gamma="auto").fit(X[train], y[train]).predict(X[test])
+            accuracies[index, fold] = np.mean(predicted == y[test])
         return accuracies.mean(axis=1).tolist()
 
 
@@ -159,6 +150,6 @@ def _pick(count: int, chosen: ArrayLike, what: str) -> NDArray[np.intp]:
 
 
 @lru_cache(maxsize=2)
-def _cache(digest: str, as_libsvm: bool) -> dict[Subset, float]:
+def _cache(digest: str) -> dict[Subset, float]:
     """Kept apart from the Scorer, so that a cluster's worker keeps its own between tasks."""
     return {}

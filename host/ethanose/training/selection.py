@@ -63,7 +63,7 @@ def select_features(
     in `checkpoint`, which several calls may share in turn; the caller deletes it when all is done.
     `on_search` is called after each search, resumed ones included.
     """
-    scorer = Scorer(X, y, cv, groups, as_libsvm=False)
+    scorer = Scorer(X, y, cv, groups)
     tally = _Tally(scorer.n_columns, settings)
     saved = Checkpoint(checkpoint, _key(scorer, settings, seed))
     try:

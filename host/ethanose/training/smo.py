@@ -27,6 +27,7 @@ Array = NDArray[Any]
 BLOCK = 64  # rows are padded to a multiple of this, so that no loop has a scalar tail
 
 _TOLERANCE = 1e-3  # libsvm's, on the gap
+_CLOSE = 0.1  # from this gap down, it bounds the error of a decision value well
 _DOUBTFUL_SHARE = 0.004  # of the test rows: so many may still change class when a fit stops
 _KERNEL_BYTES = 16 * 2**20  # beyond the processor's cache, computing a row beats fetching it
 _LEAST, _MOST = i32(-(2**31)), i32(2**31 - 1)
@@ -151,7 +152,7 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int) -> bool:
     state, small = whole.state, part.state
     n, spare = state.shape[1], int(_DOUBTFUL_SHARE * tests)
     for _ in range(20):
-        reach = _descend(whole, n, spare, small.shape[1])
+        reach = _descend(whole, n, spare, _CLOSE, small.shape[1])
         if reach <= 0:
             return reach == 0 and not _on_the_boundary(state, n, tests)
         count = 0
@@ -166,7 +167,7 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int) -> bool:
             for s in range(count):
                 part.points[k, s] = whole.points[k, members[s]]
         _clear(part.slots)
-        _descend(part, padded, spare, -n)
+        _descend(part, padded, spare, min(_CLOSE, reach), -n)  # under the gap, so it must progress
         for s in range(count):
             member = members[s]
             step = state[_RISE, member] - small[_RISE, s]
@@ -179,9 +180,10 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int) -> bool:
 
 
 @_compiled
-def _descend(problem: _Problem, n: int, spare: int, room: int) -> float:
-    """Take steps on the first n rows. Return 0 when done, or -1 if that takes too long, or, once
-    the rows that still matter number `room` or fewer, the reach that picks them."""
+def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> float:
+    """Take steps on the first n rows. It is done when the gap is under `close` and no more than
+    `spare` test rows are in doubt. Return 0 then, or -1 if that takes too long, or, once the rows
+    that still matter number `room` or fewer, the reach that picks them."""
     state, kernel, slots = problem.state, problem.kernel, problem.slots
     index_bits = i32(1)
     while index_bits < n:
@@ -196,7 +198,7 @@ def _descend(problem: _Problem, n: int, spare: int, room: int) -> float:
             for t in range(n):
                 state[_RESIDUAL, t] -= intercept
             margin = f32(gap * (0.5 if spare else 2))  # in a small fold every row counts
-            if gap < _TOLERANCE or (gap < 0.1 and _doubtful(state, n, margin) <= spare):
+            if gap < _TOLERANCE or (gap < close and _doubtful(state, n, margin) <= spare):
                 return 0
             reach, count = f32(0.6 * gap), i32(0)
             for t in range(n):
