@@ -96,7 +96,7 @@ def test_a_spreadsheets_semicolons_and_decimal_commas_change_nothing(typed, tmp_
         ("007,second", "007,first", "a second phase 'first'"),
         ("09:40\n", "11:10\n", "overlaps 'first'"),
         ("09:40\n", "08:40\n", "does not end after it starts"),
-        (",2024-06-01 09:40\n", ",\n", "the end is empty"),
+        (",2024-06-01 09:40\n", ",\n", "the end has no date"),
         ("0.35", "350", "line 4: the reading is missing or impossible"),
         ("0.35", "", "line 4: the reading is missing or impossible"),
         ("brac_mg_l", "level", "no column named bac_g_dl"),

@@ -148,13 +148,11 @@ def test_without_the_extra_one_line_says_what_to_install(cli, study, monkeypatch
 @pytest.mark.parametrize("effect", [1, 0])
 @pytest.mark.parametrize("method", ["lasso", "cnn"])
 def test_a_planted_effect_is_found_and_none_is_invented(cli, tmp_path, method, effect):
-    cli("study", "simulate", tmp_path, "--source", "watch", "--minutes", 5, "--effect", effect)
-    for row in lines(cli("watch", "evaluate", tmp_path, "--method", method, "--json")):
-        print(
-            method,
-            effect,
-            {k: row[k] for k in ("task", "auroc", "person_auroc")},
-            row["clock"]["auroc"],
-        )
+    size = ("--people", 15, "--minutes", 5)
+    cli("study", "simulate", tmp_path, "--source", "watch", *size, "--effect", effect)
+    for row in lines(
+        cli("watch", "evaluate", tmp_path, "--method", method, "--epochs", 10, "--json")
+    ):
         area = row["auroc"]
+        print(method, effect, row["task"], area, row["person_auroc"], row["clock"]["auroc"])
         assert area["value"] > 0.8 if effect else area["low"] < 0.5

@@ -62,7 +62,7 @@ def test_a_fit_file_gives_all_three_streams(saved):
 def test_an_e4_export_is_read_without_its_other_sensors(saved):
     wrist = saved(
         {
-            "ACC.csv": f"{START_S}.0, {START_S}.0, {START_S}.0\n32.0, 32.0, 32.0\n0,0,64\n48,64,0\n",
+            "ACC.csv": f"{START_S}, {START_S}, {START_S}\n32.0, 32.0, 32.0\n0,0,64\n48,64,0\n",
             "HR.csv": f"{START_S + 10}.0\n1.0\n61.00\n63.50\n",
             "IBI.csv": f"{START_S}.0, IBI\n20.5,0.75\n21.25,0.75\n",
             "EDA.csv": f"{START_S}.0\n4.0\n0.1\n",

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ethanose.models import train_arousal
 
 from ethanose.impairment.watch.arousal import ArousalModel, shipped_model
 from ethanose.impairment.watch.heart import FEATURES, Heart
@@ -10,7 +11,6 @@ from ethanose.impairment.watch.risk import Risk
 from ethanose.impairment.watch.signals import Track, tracks
 from ethanose.impairment.watch.windows import cut
 from ethanose.impairment.watch.wrist import Series, Wrist
-from ethanose.models import train_arousal
 
 
 def drive(bpm=70, shake_g=0.05, seed=0):

@@ -32,7 +32,8 @@ class Schedule:
 
 
 def device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    gpu = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    return gpu or torch.device("cpu")
 
 
 def train_network(

@@ -14,6 +14,7 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.cases import Cases
 from ethanose.impairment.times import check_zone, hour_of_day, unix_seconds
 from ethanose.recordings.table import Table, read_table
+from ethanose.recordings.times import UNIX_FROM_S
 
 VERSION = 1
 ARMS = ("treatment", "placebo", "reference")
@@ -193,6 +194,6 @@ def _listed(table: Table, people: dict[str, str]) -> list[str]:
 
 def _times(table: Table, column: str, zone: str | None) -> np.ndarray:
     time_s = unix_seconds(table, table.require(column), zone)
-    for row in np.flatnonzero(np.isnan(time_s))[:1]:
-        raise table.error(row, f"the {column} is empty; write it like 2024-04-01T09:30:00+02:00")
+    for row in np.flatnonzero(~(time_s > UNIX_FROM_S))[:1]:
+        raise table.error(row, f"the {column} has no date; write it like 2024-04-01T09:30+02:00")
     return time_s

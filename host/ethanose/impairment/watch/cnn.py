@@ -14,8 +14,8 @@ from ethanose.impairment.watch.recipe import Recipe, Signal
 from ethanose.progress import progress
 
 STEPS_A_WINDOW = 12
-# Channels and kernel are the paper's. It does not say how far a block downsamples, or how wide
-# the head is: by four, the last block of motion spans 20 s, the length of a bend.
+# Channels and kernel are the paper's. It does not say how a block downsamples, or how wide the head
+# is. A stride costs a fifth of what pooling does, and at four the last block sees 20 s of motion.
 _TOWERS = {"arousal": ((16, 32, 64), 5, 2), "motion": ((32, 64, 128, 128), 7, 4)}
 _HEAD = 64
 _DROPOUT = 0.3
@@ -34,10 +34,8 @@ class Tower(nn.Module):
         self.blocks = nn.Sequential()
         for before, after in pairwise((1, *channels)):
             self.blocks += nn.Sequential(
-                nn.Conv1d(before, after, kernel, padding="same"),
+                nn.Conv1d(before, after, kernel, stride=downsample, padding=kernel // 2),
                 nn.BatchNorm1d(after),
-                # Pooling commutes with ReLU, which then has a fraction of the work.
-                nn.MaxPool1d(downsample, ceil_mode=True),
                 nn.ReLU(),
             )
 

@@ -57,28 +57,17 @@ def evaluate(
     """Each recipe on each task. What the study cannot answer is left out, with a warning."""
     results: list[Result] = []
     obstacles: list[str] = []
-    for recipe in map(cohort.adapt, recipes):
-        lengths_s = [s for s in SWEEP_S if sweep and s != recipe.window_s]
-        for cutting in [recipe, *(replace(recipe, window_s=length_s) for length_s in lengths_s)]:
-            try:
-                cases, inputs = cohort.windows(cutting, jobs)
-            except EthanoseError as error:
-                obstacles.append(str(error))
-                continue
-            # An ablation keeps the same windows, so that only the signal differs.
-            alone = [
-                (s,) for s in recipe.signals if ablate and cutting is recipe and len(inputs) > 1
-            ]
-            for variant in [cutting, *(replace(recipe, signals=signals) for signals in alone)]:
-                given = [inputs[signal] for signal in variant.signals]
-                for task, whom, asked, values in _questions(tasks, cases, given):
-                    name = recipe_name(variant, recipe) + whom
-                    if reason := why_not(task, asked):
-                        obstacles.append(f"{task.name}, {name}: {reason}")
-                        continue
-                    fold = partial(_fold, variant, task, values, task.target(asked), asked.person)
+    for main in map(cohort.adapt, recipes):
+        for recipe, cases, inputs in _variants(cohort, main, ablate, sweep, jobs, obstacles):
+            for task, whom, asked, values in _questions(tasks, cases, inputs):
+                name = recipe_name(recipe, main) + whom
+                fold = partial(_fold, recipe, task, values, task.target(asked), asked.person)
+                try:
                     found = assess(name, task, asked, fold, jobs)
-                    results.append(Result(variant, found, variant is recipe))
+                except EthanoseError as error:  # hours of other results must not go with it
+                    obstacles.append(f"{cohort.study.folder}: {name}: {error}")
+                else:
+                    results.append(Result(recipe, found, recipe is main))
     if not results:
         raise EthanoseError(obstacles[0])
     for obstacle in obstacles:
@@ -94,6 +83,23 @@ def recipe_name(variant: Recipe, main: Recipe) -> str:
         f"{variant.window_s} s" if variant.window_s != main.window_s else None,
     ]
     return ", ".join(filter(None, words))
+
+
+def _variants(
+    cohort: Cohort, main: Recipe, ablate: bool, sweep: bool, jobs: int, obstacles: list[str]
+) -> Iterator[tuple[Recipe, Cases, list[np.ndarray]]]:
+    """The recipe and those derived from it, with their windows, one length in memory at a time."""
+    lengths_s = [length_s for length_s in SWEEP_S if sweep and length_s != main.window_s]
+    for recipe in [main, *(replace(main, window_s=length_s) for length_s in lengths_s)]:
+        try:
+            cases, inputs = cohort.windows(recipe, jobs)
+        except EthanoseError as error:
+            obstacles.append(str(error))
+            continue
+        yield recipe, cases, [*inputs.values()]
+        if ablate and recipe is main and len(inputs) > 1:
+            for signal, values in inputs.items():  # the same windows, so only the signal differs
+                yield replace(main, signals=(signal,)), cases, [values]
 
 
 def _questions(

@@ -16,7 +16,6 @@ from ethanose.impairment.watch.risk import Risk
 from ethanose.impairment.watch.signals import SLOWEST, tracks
 from ethanose.impairment.watch.windows import cut
 from ethanose.impairment.watch.wrist import Wrist
-from ethanose.progress import track
 
 _SOURCE = "watch"
 
@@ -55,8 +54,8 @@ class WatchModel:
         drives, reference = self._read(paths, zone), self._read(sober, zone) if sober else []
         self._check_reference(paths[0], drives, reference)
         risks = []
-        for drive in track(tracks(drives, reference, recipe), "Drives"):
-            ends_s, inputs = cut(drive, recipe)
+        for drive in tracks(drives, reference, recipe):
+            ends_s, inputs = cut(drive, recipe, show_progress=True)
             scores = np.empty(0)
             if len(ends_s):
                 scores = recipe.learner.predict(self.arrays, [*inputs.values()], task, recipe)

@@ -25,6 +25,7 @@ _TIMES = ("time_s", "time", "timestamp", "datetime", "time_ms", "timestamp_ms", 
 _HEART_RATES = ("heart_rate_bpm", "heart_rate", "hr_bpm", "hr", "bpm")
 _INTERVALS = ("ibi_ms", "ibi_s", "ibi", "rr_ms", "rr_s", "rr")
 _AXIS_PREFIXES = ("", "a", "acc", "accel", "acceleration")
+_GLITCH_G = 60.0  # beyond a 32 g sensor with all three axes at full scale
 _OVERLAP_S = 5.0  # consecutive files of one export may share a few samples
 
 
@@ -74,8 +75,9 @@ def _read_file(path: Path, zone: str | None) -> Parts:
     table = read_table(path)
     if table.find(*_TIMES):
         return _plain(table, zone)
-    if not table.headings and len(table.columns) in (3, 4) and ":" in table[:1].text("column1")[0]:
-        return _garmin(table, zone)
+    width = sum(column.count() > 0 for column in table.cells)
+    if not table.headings and width in (3, 4) and ":" in table[:1].text("column1")[0]:
+        return _garmin(table, width, zone)
     raise EthanoseError(
         f"{path}: is no Garmin or E4 export and has no column named time; give it a header "
         "such as time,x_g,y_g,z_g,heart_rate_bpm,ibi_ms"
@@ -102,11 +104,11 @@ def _e4(path: Path) -> Parts:
     return _motion(path, time_s, np.column_stack([first, *rest])[1:], _E4_COUNTS_PER_G)
 
 
-def _garmin(table: Table, zone: str | None) -> Parts:
+def _garmin(table: Table, width: int, zone: str | None) -> Parts:
     """No header: time, x, y and z in milli-g; or time, a measure's name and its value."""
     time_s = unix_seconds(table, "column1", zone)
-    if len(table.columns) == 4:
-        xyz = np.column_stack([table.numbers(column) for column in table.columns[1:]])
+    if width == 4:
+        xyz = np.column_stack([table.numbers(column) for column in table.columns[1:4]])
         return _motion(table.path, time_s, xyz)
     measure = np.char.upper(table.text("column2"))
     rates, beats = measure == "HEART_RATE", measure == "HEART_RATE_VARIABILITY"
@@ -153,7 +155,7 @@ def _motion(path: Path, time_s: np.ndarray, xyz: np.ndarray, per_g: float | None
             f"{path}: the usual acceleration is {usual:.3g}, which leaves its unit in doubt; "
             "name the columns x_g, x_mg or x_m_s2, and so on"
         )
-    return {"motion_g": Series(time_s, magnitude / per_g)}
+    return {"motion_g": Series(time_s, magnitude / per_g).where(magnitude < _GLITCH_G * per_g)}
 
 
 def _in_order(path: Path, part: Series) -> Series:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethanose import progress
 from ethanose.impairment.watch.recipe import Recipe, Signal
 from ethanose.impairment.watch.signals import Track
 
@@ -15,11 +16,12 @@ class Windows(NamedTuple):
     inputs: dict[Signal, np.ndarray]
 
 
-def cut(track: Track, recipe: Recipe) -> Windows:
+def cut(track: Track, recipe: Recipe, show_progress: bool = False) -> Windows:
     """The windows that lie wholly within the drive and have enough of every signal."""
     learner = recipe.learner
     ends_s, rows = [], []
-    for offset_s in np.arange(0, track.length_s - recipe.window_s + 1e-6, recipe.step_s):
+    offsets_s = np.arange(0, track.length_s - recipe.window_s + 1e-6, recipe.step_s)
+    for offset_s in progress.track(offsets_s, "Windows") if show_progress else offsets_s:
         parts = []
         for signal in recipe.signals:
             rate_hz = recipe.rate_hz(signal)
