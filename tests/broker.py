@@ -42,6 +42,7 @@ class Mosquitto:
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.broker = Broker(self.url)
         self.log = folder / "mosquitto.log"
+        # With no limit on its queue, Mosquitto 2.0.11 also hangs up at each publish it denies.
         lines = [f"user {getpass.getuser()}", "set_tcp_nodelay true", "max_queued_messages 0"]
         if keep:  # sessions and retained messages outlive a `stop`
             lines += ["persistence true", f"persistence_location {folder}/"]

@@ -35,12 +35,14 @@ from unit_rig import (
 DRINK = air(500, (200, 300))
 
 
+@pytest.mark.parametrize("queue", [1000, 0], ids=["it refuses", "it hangs up too"])
 def test_an_alert_that_the_acl_denies_stays_in_the_outbox_and_is_reported(
-    offline, program, tmp_path
+    offline, program, tmp_path, queue
 ):
+    config = f"allow_anonymous true\nmax_queued_messages {queue}"
     acl = "topic read #\ntopic write ethanose/van/state\ntopic write ethanose/van/status\n"
     with (
-        Mosquitto(program("mosquitto"), tmp_path, acl=acl) as server,
+        Mosquitto(program("mosquitto"), tmp_path, acl=acl, config=config) as server,
         Listener(server.broker) as heard,
     ):
         with running(replace(offline, broker=server.broker), Paced(DRINK), 490) as service:

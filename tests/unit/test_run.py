@@ -164,6 +164,7 @@ def test_a_file_ends_without_its_broker_and_says_what_waits(
         ({"source": "serial:"}, "use spi, serial:PORT"),
         ({"source": "mock:{}/absent.csv"}, "absent.csv"),
         ({"source": "mock:{}/twelve-bit.csv"}, "twelve-bit.csv: the mock chip takes counts"),
+        ({"source": "mock:{}/early.csv"}, "early.csv: time_s must count from power-on"),
         ({"source": "mock", "model": "{}/twelve-bit.csv"}, "damaged, or not a model"),
     ],
 )
@@ -174,6 +175,7 @@ def test_what_the_owner_must_mend_is_refused_before_anything_is_written(
     write_recording(
         tmp_path / "twelve-bit.csv", recording(changed(samples, values=samples.values * 8))
     )
+    write_recording(tmp_path / "early.csv", recording(changed(samples, time_s=samples.time_s - 5)))
     change = {key: value.format(tmp_path) for key, value in change.items()}
     if "model" in change:
         change["model"] = tmp_path / change["model"]

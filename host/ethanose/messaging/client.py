@@ -167,7 +167,7 @@ class Client:
             alive, answered_at = self.connected, time.monotonic()
             while alive:
                 alive = client.loop() == paho.MQTT_ERR_SUCCESS
-                while acks:  # Mosquitto 2.0.11 hangs up straight after a refusal
+                while acks:  # a broker may hang up straight after a refusal
                     self._settle(*acks.pop(0))
                 if self._redeliver_at and time.monotonic() > self._redeliver_at:
                     return "reconnecting, so that the messages that failed come again"
@@ -244,7 +244,7 @@ class Client:
             topic = message.topic
             for pattern, handler in self._subscriptions.items():
                 if _matches(pattern, topic):
-                    handler(topic, message.payload, bool(message.retain))
+                    handler(topic, bytes(message.payload), bool(message.retain))
         except Exception:  # it would end paho's loop
             log.exception("a message could not be handled")
             if message.qos:

@@ -39,7 +39,6 @@ class Courier:
         self._store, self._uplink = store, uplink
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._sending = False
-        self._empty = False  # the outbox; saves a query after each job
         self._retry_at, self._retry_s = 0.0, FIRST_RETRY_S
         self._busy_since = math.inf
         self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
@@ -52,11 +51,7 @@ class Courier:
         return self._store.fault
 
     def post(self, alert: AlertMessage, notes: Mapping[str, bytes]) -> None:
-        def save() -> None:
-            self._store.save([alert], notes)
-            self._empty = False
-
-        self._jobs.put(save)
+        self._jobs.put(lambda: self._store.save([alert], notes))
 
     def keep(self, notes: Mapping[str, bytes], blocks: Sequence[Samples] = ()) -> None:
         if not blocks or self._jobs.qsize() < MAX_BACKLOG:
@@ -120,13 +115,11 @@ class Courier:
             self._busy_since = math.inf
 
     def _send(self) -> None:
-        if self._empty or self._sending or time.monotonic() < self._retry_at:
+        if self._sending or time.monotonic() < self._retry_at:
             return
         if not (self._uplink and self._uplink.client.connected):
             return
-        alerts = self._store.outbox(1 if self.refusal else IN_FLIGHT)
-        self._empty = not alerts
-        if alerts:
+        if alerts := self._store.outbox(1 if self.refusal else IN_FLIGHT):
             self._sending = True
             sent = {alert.id: self._uplink.alert(alert) for alert in alerts}
             for answer in sent.values():

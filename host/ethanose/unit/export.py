@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -78,7 +79,7 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
             alcohol = np.zeros(len(block), bool)
             for first_s, last_s in exposures_s if label == "alcohol" else ():
                 alcohol |= (first_s <= block.time_s) & (block.time_s < last_s)
-            unfitted = dict.fromkeys(set(EXTRAS) - fitted)
+            unfitted: dict[str, Any] = dict.fromkeys(set(EXTRAS) - fitted)
             writer.write(Samples(**vars(block) | unfitted), alcohol if label else None)
             rows += len(block)
         if not rows:

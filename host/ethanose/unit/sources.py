@@ -159,6 +159,8 @@ def _as_counts(recording: Recording, model: Model) -> Samples:
             f"{recording.name}: has the sensors {', '.join(recording.sensors)}, "
             f"and the model wants {', '.join(model.sensors)}"
         )
+    if not np.all((recording.samples.time_s >= 0) & (recording.samples.time_s < 1e9)):
+        raise EthanoseError(f"{recording.name}: time_s must count from power-on; start it at 0")
     counts = model.front_end.convert(recording.samples.values, recording.unit, "counts")
     if recording.unit != "counts":
         log.warning("%s: rounded to 10-bit counts, so `replay` may differ", recording.name)
