@@ -33,7 +33,7 @@ def test_columns_are_chosen_by_name_whatever_their_units():
 def test_the_cap_on_features_holds():
     X, y = blobs(600, separation=1, seed=1)
     assert GeneticSelector(**QUICK).fit(X, y).support_.sum() > 2
-    assert GeneticSelector(**QUICK, max_features=2).fit_transform(X, y).shape == (200, 2)
+    assert GeneticSelector(**QUICK, max_features=2).fit_transform(X, y).shape == (600, 2)
 
 
 def test_groups_stop_a_column_that_only_tells_the_day_from_being_chosen():
