@@ -4,6 +4,7 @@ import gzip
 import tempfile
 import time
 from collections.abc import Callable
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -48,13 +49,29 @@ def write_shapes(folder: Path) -> dict[str, Path]:
     return paths
 
 
-def timed(what: str, job: Callable[[], object], repeats: int = 2) -> None:
-    times = []
-    for _ in range(repeats):
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
-        job()
-        times.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
-    print(f"{what:<46}{min(times)[0]:>8.3f}{min(times)[1]:>8.3f}", flush=True)
+def with_polars(path: Path) -> None:
+    pl.read_csv(path).to_numpy()
+
+
+def with_numpy(path: Path) -> None:
+    np.loadtxt(path, delimiter=",", skiprows=1)
+
+
+def read_and_write(path: Path) -> None:
+    write_recording(path.with_name("out.csv"), read_recording(path))
+
+
+def once(job: Callable[[Path], object], path: Path) -> tuple[float, float]:
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    job(path)
+    return time.perf_counter() - wall_s, time.process_time() - cpu_s
+
+
+def timed(what: str, path: Path, job: Callable[[Path], object] = read_recording) -> None:
+    """In a new process, as a command reads: a second reading would reuse the first's memory."""
+    with get_context("spawn").Pool(1) as pool:
+        wall_s, cpu_s = pool.apply(once, (job, path))
+    print(f"{what:<46}{wall_s:>8.3f}{cpu_s:>8.3f}", flush=True)
 
 
 def main() -> None:
@@ -65,14 +82,13 @@ def main() -> None:
         samples(3600).write_csv(small)
         samples(10 * WEEK).write_csv(large)
         print(f"{f'A week is {WEEK:,} rows of 7 sensors':<46}{'wall s':>8}{'CPU s':>8}")
-        timed("half an hour, plain", lambda: read_recording(small), 5)
+        timed("half an hour, plain", small)
         for shape, path in paths.items():
-            timed(f"a week, {shape}", lambda path=path: read_recording(path))
-        timed("ten weeks, plain", lambda: read_recording(large), 1)
-        timed("a week, plain, polars alone (no checks)", lambda: pl.read_csv(plain).to_numpy())
-        timed("a week, plain, numpy.loadtxt", lambda: np.loadtxt(plain, delimiter=",", skiprows=1))
-        week = read_recording(plain)
-        timed("writing a week", lambda: write_recording(folder / "out.csv", week))
+            timed(f"a week, {shape}", path)
+        timed("ten weeks, plain", large)
+        timed("a week, plain, read and written again", plain, read_and_write)
+        timed("a week, plain, polars alone (no checks)", plain, with_polars)
+        timed("a week, plain, numpy.loadtxt (no checks)", plain, with_numpy)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,10 @@ def chair_walks(shared, runs=None):
     """8 people who rise, walk 3 m, turn and sit again (Matey-Sanz, Casteleyn and Granell 2023)."""
     return {
         folder.name: [
-            {"phone": read_motion(path), "watch": read_motion(Path(str(path).replace("_sp", "_sw")))}
+            {
+                "phone": read_motion(path),
+                "watch": read_motion(Path(str(path).replace("_sp", "_sw"))),
+            }
             for path in sorted(folder.glob("*_sp.csv.gz"))[:runs]
         ]
         for folder in sorted((shared / "data/driver/phone-watch-walks").glob("s*"))

@@ -28,6 +28,10 @@ def plain(t, _, a, b, c):
     return f"{t},{a},{b},{c}"
 
 
+def flat_json(t, _, *row):
+    return json.dumps({"t": t} | dict(zip(NAMES, map(int, row), strict=True)))
+
+
 def stamp(at):
     return f"{at:%H:%M:%S.%f}"[:-3]
 
@@ -91,6 +95,8 @@ SHAPES = {
         "booting",
         below=['{"millis": 6000, "ch": [2'],
     ),
+    "flat JSON lines": lines(flat_json, "booting", "", below=['{"t": 6.0, "ch0": 2']),
+    "garbled JSON lines": lines(flat_json, below=['{"t": 6.0, "c": 2"ch2": 200}']),
     "Unix milliseconds": lines(
         lambda t, _, a, b, c: f"{1773532797000 + int(t * 1000)},{a},{b},{c}",
         "timestamp,ch0,ch1,ch2",

@@ -50,14 +50,14 @@ def train(
     jobs: int,
 ) -> None:
     """Train a model on a study, and judge it one person out."""
-    from ethanose.impairment.gait import experiments, learners, model
+    from ethanose.impairment.gait import experiments, model
     from ethanose.impairment.gait.differences import read_differences
     from ethanose.impairment.study import read_study
 
     study = read_study(folder)
     differences = read_differences(study, devices)
-    judged = learners.judge(method, method, learners.above_breath(limit), differences, seed, jobs)
-    model.save(out, model.train(differences, method, limit, study.simulated, seed))
+    trained, judged = model.train(differences, method, limit, study.simulated, seed, jobs)
+    model.save(out, trained)
     experiments.present(study, differences, experiments.Results([judged], [], []), report, False)
     click.echo(f"Wrote {out}, for {', '.join(differences.devices)}.")
 

@@ -215,7 +215,7 @@ def _check_counts(table: Table, values: Floats) -> None:
     own_header, highest = table.find("time_s") is not None, _highest(values)
     if own_header and highest > _VOLTS_UP_TO:
         return
-    if (values % 1 > 0).any():
+    if (np.floor(values) < values).any():
         cause = "its readings have fractions, and may be volts, resistances or averaged counts"
         raise unsettled(table, cause, "--unit v|mv|kohm|ohm|counts")
     # A few are line noise, such as two readings run together.

@@ -1,14 +1,15 @@
 """Separated text as a grid of cells, each row with its line in the file."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+Ints = NDArray[np.signedinteger[Any]]
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
-_BLOCK = 1 << 22
+_BLOCK = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,19 @@ def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
             within = np.logical_xor.accumulate(codes == _QUOTE) ^ inside
             is_mark, is_end, inside = is_mark & ~within, ~within[newlines], within[-1]
         places = np.flatnonzero(is_mark)
-        ends.append(lines_before + np.flatnonzero(is_end))
-        marks.append(marks_before + np.searchsorted(places, newlines[is_end]))
+        ends.append((lines_before + np.flatnonzero(is_end)).astype(np.int32))
+        marks.append((marks_before + np.searchsorted(places, newlines[is_end])).astype(np.int32))
         lines_before, marks_before = lines_before + len(newlines), marks_before + len(places)
-    lines = np.concatenate([[-1], *ends])[:-1] + 1
+    lines = np.concatenate([np.int32([-1]), *ends])[:-1] + 1
     return lines, np.diff(np.concatenate(marks), prepend=0) + 1
 
 
 def spare_cells(widths: Ints, columns: int) -> Ints:
     """For `Grid.spare`. Empty lines, which look one cell wide, have no say in what is usual."""
-    counts = np.bincount(widths[widths > min(1, columns - 1)], minlength=1)
+    counts = np.bincount(widths, minlength=1)
+    counts[: min(2, columns)] = 0
     usual = len(counts) - 1 - counts[::-1].argmax()
-    return (widths > max(usual, columns)).astype(np.int64) - (widths < min(usual, columns))
+    return (widths > max(usual, columns)).astype(np.int8) - (widths < min(usual, columns))
 
 
 def split(text: bytes, separator: str, quoted: bool, width: int) -> pl.DataFrame:

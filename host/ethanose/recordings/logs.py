@@ -14,10 +14,10 @@ from ethanose.recordings.grid import Grid, spare_cells
 # Arduino IDE `23:59:50.000 -> `, PlatformIO `23:59:50.000 > `, Tera Term `[2026-03-14 23:59:50] `.
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"
 _PREFIX = rf"^(?:\[({_STAMP})\]|({_STAMP}) -?>) ?"
-_NUMBER = r"[-+]?\d+(?:[.]\d+)?(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?[0-9]+(?:[.][0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _UNIT = r"(?: ?(?:m?V|[kK]?(?:[oO]hms?|Ω)|m?s|°?[CF]|ppm)\b| ?%)?"
 _LABEL = re.compile(rf"([^\W\d][\w ()%°-]{{0,40}}?) *[:=]\s*{_NUMBER}(?![\d:]){_UNIT}")
-_JSON_BATCH = 100_000
+_JSON_BATCH_BYTES = 10_000_000
 
 
 def _most(pattern: str, head: list[str]) -> bool:
@@ -59,7 +59,7 @@ def read_pairs(text: bytes, head: list[str]) -> Grid | None:
     cells = _lines(text).to_frame("line")
     cells = cells.select(
         pl.col("line")
-        .str.extract(rf"(?:^|[^\w]){pl.escape_regex(label)} *[:=]\s*({_NUMBER}{_UNIT})")
+        .str.extract(rf"(?:^|[^0-9A-Za-z_]){pl.escape_regex(label)} *[:=][ \t]*({_NUMBER}{_UNIT})")
         .alias(str(column))
         for column, label in enumerate(labels)
     ).with_row_index("row", 1)
@@ -80,14 +80,27 @@ def read_json_lines(text: bytes, head: list[str]) -> Grid | None:
     keys = list(dict.fromkeys(key for line in head for key in _flat(line.encode())))
     if not keys:
         return None
-    schema = dict.fromkeys(keys, pl.String)
-    batches = []
-    file = io.BytesIO(text)
-    while lines := file.readlines(100 * _JSON_BATCH):
-        rows = [_flat(line) for line in lines]
-        batches.append(pl.from_dicts(rows, schema=schema, strict=False))
-    cells = pl.concat(batches)
-    return Grid(keys, cells, np.arange(len(cells)) + 1, np.zeros(len(cells), np.int64))
+    cells = _decoded(text, keys) if _is_flat(head) else None
+    if cells is None:
+        file = io.BytesIO(text)
+        batches = iter(lambda: file.readlines(_JSON_BATCH_BYTES), [])
+        schema = dict.fromkeys(keys, pl.String)
+        cells = pl.concat(pl.from_dicts(map(_flat, lines), schema=schema) for lines in batches)
+    return Grid(keys, cells, np.arange(len(cells)) + 1, np.zeros(len(cells), np.int8))
+
+
+def _is_flat(head: list[str]) -> bool:
+    return not any("[" in line or line.count("{") > 1 for line in head)
+
+
+def _decoded(text: bytes, keys: list[str]) -> pl.DataFrame | None:
+    """The quick way, which one garbled line defeats."""
+    lines = _lines(text).str.strip_chars()
+    whole = lines.set(~(lines.str.starts_with("{") & lines.str.ends_with("}")), "{}")
+    try:
+        return pl.read_ndjson(_joined(whole), schema=dict.fromkeys(keys, pl.String))
+    except pl.exceptions.PolarsError:
+        return None
 
 
 def _flat(line: bytes) -> dict[str, object]:

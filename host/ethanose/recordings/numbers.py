@@ -10,8 +10,8 @@ MISSING = ("", "-", "--", "n/a", "na", "#n/a", "nan", "null", "none")
 _YES = ("yes", "y", "true", "t", "x", "alcohol", "ja", "oui", "si", "sí", "wahr", "vrai")
 _NO = ("no", "n", "false", "f", "clean", "clear", "nein", "non", "falsch", "faux")
 _LABEL = r"^[^\W\d][\w ]*[:=]\s*"
-_UNIT = r"\d\s*([^\d\s.,()+-]{1,6})$"
-_SAMPLE = 200
+_UNIT = re.compile(r"\d\s*([^\d\s.,()+-]{1,6})$")
+_SAMPLE = 50
 
 
 class Ambiguous(Exception):
@@ -50,7 +50,7 @@ def sample(cells: pl.Series) -> list[str]:
 
 def unit_in_cells(cells: pl.Series) -> str:
     """The unit typed after most of the numbers, as in `1.25 V`; or nothing."""
-    found = (re.search(_UNIT, cell[-20:]) for cell in sample(cells))
+    found = (_UNIT.search(cell[-20:]) for cell in sample(cells))
     units = Counter(match[1] if match else "" for match in found)
     return max(units, key=units.__getitem__, default="")
 

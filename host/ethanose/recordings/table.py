@@ -111,7 +111,7 @@ class Table:
     def _checked(self, column: str, values: Floats, problem: str, lenient: bool) -> Floats:
         if not lenient and len(rows := self.unreadable(column, values)):
             raise self._bad_cell(rows[0], column, f"{problem}; correct it or empty the cell")
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.where(np.isinf(values), np.nan, values)
 
     def _bad_cell(self, row: int, column: str, problem: str) -> EthanoseError:
         return self.error(row, f"{self.cells[column][int(row)][:40]!r} in {column} {problem}")
@@ -149,14 +149,12 @@ def read_table(path: Path | str, header: bool = True) -> Table:
     empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     if stamps is not None and STAMP not in names:
         cells = cells.with_columns(stamps.gather(grid.lines - 1).alias(STAMP))
-    filled = ~empty
-    cells = cells.filter(filled) if empty.any() else cells
-    mark = numbers.decimal_mark(
-        cell for column in cells.head(_HEAD_LINES) for cell in column.drop_nulls()
-    )
+    head = cells.head(_HEAD_LINES)
+    mark = numbers.decimal_mark(cell for column in head for cell in column.drop_nulls())
     headings = dict(zip(names, grid.headings, strict=True)) if grid.headings else {}
     mark = mark or ("," if separator == ";" else None)
-    return Table(path, cells, headings, grid.lines[filled], grid.spare[filled], mark)
+    table = Table(path, cells, headings, grid.lines, grid.spare, mark)
+    return table[~empty] if empty.any() else table
 
 
 def _head(text: bytes) -> list[str]:
@@ -186,9 +184,11 @@ def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
     if len(lines) * layout.width > MAX_CELLS:
         raise EthanoseError(f"{path}: has over {MAX_CELLS} cells; split it into parts")
     first = int(np.searchsorted(lines, layout.first_row))
-    cells = split(text, separator, quoted, layout.width + 1)[first:]
-    overflow = cells.drop_in_place(cells.columns[-1]).is_not_null().to_numpy()
-    spare = np.where(overflow, 1, spare_cells(widths[first:], layout.width))
+    spare = spare_cells(widths[first:], layout.width)
+    any_wider = bool((widths[first:] > layout.width).any())
+    cells = split(text, separator, quoted, layout.width + any_wider)[first:]
+    if any_wider:
+        spare[cells.drop_in_place(cells.columns[-1]).is_not_null().to_numpy()] = 1
     return Grid(layout.headings, cells, lines[first:] + 1, spare), separator
 
 

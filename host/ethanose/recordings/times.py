@@ -29,6 +29,11 @@ _PARTS = (
     r"(?:(?<h>\d{1,3}):(?<m>[0-5]\d)(?::(?<s>[0-6]\d))?(?<fraction>[.,]\d+)?"
     r" ?(?<half>[AaPp][Mm])? ?(?:Z|UTC|GMT)?(?:(?<zone_h>[-+]\d\d):?(?<zone_m>\d\d)?)?)?$"
 )
+_KINDS = {
+    "date clock": re.compile(rf"(?:{_DATE})(?:T|,? +){_CLOCK}"),
+    "date": re.compile(rf"(?:{_DATE})$"),
+    "clock": re.compile(_CLOCK),
+}
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
 
 
@@ -39,14 +44,9 @@ def unit_in_name(name: str) -> str | None:
 def written_as(cells: pl.Series) -> str | None:
     """`date`, `clock` or `date clock`, for a column that is mostly so."""
     some = sample(cells)
-    for kind, pattern in (
-        ("date clock", rf"(?:{_DATE})(?:T|,? +){_CLOCK}"),
-        ("date", rf"(?:{_DATE})$"),
-        ("clock", _CLOCK),
-    ):
-        if 2 * sum(bool(re.match(pattern, cell)) for cell in some) > len(some):
-            # `1.234.567` and `1 234 567` are numbers.
-            return None if re.fullmatch(r"[\d. ]*[. ]\d{3}", some[0]) and kind == "date" else kind
+    for kind, pattern in _KINDS.items():
+        if 2 * sum(map(bool, map(pattern.match, some))) > len(some):
+            return kind
     return None
 
 

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment import stored
+from ethanose.impairment.assessment import Assessment
 from ethanose.impairment.gait.differences import (
     Differences,
     Walk,
@@ -14,10 +18,11 @@ from ethanose.impairment.gait.differences import (
     difference,
     measure_walk,
 )
-from ethanose.impairment.gait.learners import above_breath, fit
+from ethanose.impairment.gait.learners import above_breath, fit, judge
 from ethanose.impairment.trees import Trees
 
 _SOURCE = "gait"
+_LEAST_SURENESS = 0.05  # a model no better than chance gives risks of 0.49 to 0.51
 
 
 class GaitModel(msgspec.Struct, frozen=True):
@@ -25,6 +30,7 @@ class GaitModel(msgspec.Struct, frozen=True):
     limit_ug_l: float
     names: list[str]
     trees: Trees
+    sureness: float  # how far the trees were borne out on people they had not seen
     simulated: bool
 
     def __post_init__(self) -> None:
@@ -68,11 +74,28 @@ class Score:
 
 
 def train(
-    differences: Differences, method: str, limit_ug_l: float, simulated: bool, seed: int = 0
-) -> GaitModel:
+    differences: Differences,
+    method: str,
+    limit_ug_l: float,
+    simulated: bool,
+    seed: int = 0,
+    jobs: int = 1,
+) -> tuple[GaitModel, Assessment]:
+    """The model fitted to everyone, and how its method fares one person out."""
     task = above_breath(limit_ug_l)
-    fitted = fit(method, task, differences.X, task.target(differences.cases), seed)
-    return GaitModel(method, limit_ug_l, differences.names, Trees.of(fitted), simulated)
+    judged = judge(method, method, task, differences, seed, jobs)
+    trees = Trees.of(fit(method, task, differences.X, judged.target, seed))
+    sureness = _sureness(judged.scores, judged.target)
+    return GaitModel(method, limit_ug_l, differences.names, trees, sureness, simulated), judged
+
+
+def _sureness(votes: np.ndarray, target: np.ndarray) -> float:
+    """Trees learn a small study by heart and then vote 0.00 or 1.00, right or wrong.
+
+    Platt's scaling, through 0.5, draws the risk in as far as the held-out votes call for.
+    """
+    scaling = LogisticRegression(C=3, fit_intercept=False, class_weight="balanced")
+    return max(float(scaling.fit(2 * votes[:, None] - 1, target).coef_[0, 0]), _LEAST_SURENESS)
 
 
 def save(path: Path, model: GaitModel) -> None:
@@ -92,7 +115,8 @@ def score(model: GaitModel, before: Path, after: Path) -> Score:
         if gait.end_s and (first[device].end_s or 0) > gait.end_s:
             raise EthanoseError(f"{after}: is older than {before}; give the sober walk first")
     change = difference(first, second)
-    risk = model.trees.predict([[change[name] for name in model.names]])[0]
+    vote = model.trees.predict([[change[name] for name in model.names]])[0]
+    risk = expit(model.sureness * (2 * vote - 1))
     return Score(model, float(risk), first, second)
 
 

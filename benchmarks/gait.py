@@ -1,0 +1,106 @@
+"""What the gait method shows on real sober walks and on simulated studies, and its speed."""
+
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.gait import CLASSIFIERS, DEFAULT_LIMIT_UG_L, REGRESSORS
+from ethanose.impairment.gait.differences import read_differences
+from ethanose.impairment.gait.features import ADDED, measure
+from ethanose.impairment.gait.learners import BREATH, above_breath, judge
+from ethanose.impairment.simulated import simulate_study
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+from walks import chair_walks, labelled, random_half, swaying, watch_walks  # noqa: E402
+
+TASK = above_breath(DEFAULT_LIMIT_UG_L)
+SECONDS = 30  # of each watch walk
+
+
+def auroc(differences, method=CLASSIFIERS[0], task=TASK):
+    return judge(method, method, task, differences).figures.auroc
+
+
+def measured(people, sway_m_s2=0.0, above=(), seed=0):
+    rng = np.random.default_rng(seed)
+    return {
+        person: [
+            {
+                d: measure(swaying(m, sway_m_s2, rng) if (person, n) in above else m)
+                for d, m in walk.items()
+            }
+            for n, walk in enumerate(own)
+        ]
+        for person, own in people.items()
+    }
+
+
+def has_walking(motion):
+    with suppress(EthanoseError):
+        return bool(measure(motion))
+    return False
+
+
+def cadence(name, people):
+    """Prints the pace, and returns the walks in which every device shows walking."""
+    for device in next(iter(people.values()))[0]:
+        found = [[w[device] for w in own if has_walking(w[device])] for own in people.values()]
+        paces = [np.median([measure(motion).steps_per_min for motion in own]) for own in found]
+        print(
+            f"{name}, {device}: walking found in {sum(map(len, found))} of "
+            f"{sum(map(len, people.values()))}; the {len(paces)} people take "
+            f"{min(paces):.0f} to {max(paces):.0f} steps a minute"
+        )
+    return {p: [w for w in own if all(map(has_walking, w.values()))] for p, own in people.items()}
+
+
+def planted(name, people):
+    sober = measured(people)
+    halves = [random_half(people, np.random.default_rng(seed)) for seed in range(5)]
+    areas = [auroc(labelled(sober, half)).value for half in halves]
+    print(
+        f"{name}, random labels: AUROC {np.mean(areas):.2f} ({min(areas):.2f} to {max(areas):.2f} in 5 draws)"
+    )
+    for sway_m_s2 in (0.25, 0.5, 1.0):
+        differences = labelled(measured(people, sway_m_s2, halves[0]), halves[0])
+        paper = differences.only(lambda parts: parts[3] not in ADDED)
+        print(f"  sway {sway_m_s2:.2f} m/s^2: {auroc(differences)}; Table IV alone {auroc(paper)}")
+
+
+def real(shared):
+    whole = watch_walks(shared)
+    start_s = time.process_time()
+    hours = sum(measure(m).walking_s for own in whole.values() for m in own) / 3600
+    print(f"Features: {(time.process_time() - start_s) / hours:.2f} s of CPU an hour of walking")
+    cadence("Long walks", {p: [{"watch": m} for m in own] for p, own in whole.items()})
+    cut = watch_walks(shared, SECONDS)
+    planted(f"Long walks, {SECONDS} s", {p: [{"watch": m} for m in own] for p, own in cut.items()})
+    runs = cadence("Chair walks", chair_walks(shared))
+    paces = [[g.steps_per_min for g in w.values()] for own in measured(runs).values() for w in own]
+    print(
+        f"Chair walks: phone and watch differ by a median {np.median(np.abs(np.diff(paces))):.1f} steps a minute"
+    )
+    planted("Chair walks, both devices", runs)
+
+
+def simulated():
+    print(f"Simulated, 30 people, pooled AUROC at {DEFAULT_LIMIT_UG_L} ug/L")
+    for effect in (1, 0):
+        with tempfile.TemporaryDirectory() as scratch:
+            study = simulate_study(Path(scratch), ["gait"], people=30, effect=effect, seed=100)
+            differences = read_differences(study)
+        for task, methods in ((TASK, CLASSIFIERS), (BREATH, REGRESSORS)):
+            areas = (f"{method} {auroc(differences, method, task).value:.2f}" for method in methods)
+            print(f"  effect {effect}, {task.kind}: {', '.join(areas)}")
+
+
+if __name__ == "__main__":
+    if (ROOT.parent / "shared").is_dir():
+        real(ROOT.parent / "shared")
+    simulated()

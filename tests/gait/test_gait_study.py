@@ -1,0 +1,170 @@
+"""`ethanose gait` on a simulated study, and the method on real sober walks."""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from broker import Listener, mosquitto, wait_for  # noqa: F401
+from walks import chair_walks, labelled, random_half, swaying, watch_walks
+
+from ethanose.errors import EthanoseError
+from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS, model
+from ethanose.impairment.gait.differences import read_differences
+from ethanose.impairment.gait.features import measure
+from ethanose.impairment.gait.learners import BREATH, above_breath, fit, judge
+from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.study import read_study
+from ethanose.messaging import payloads, topics
+
+TASK = above_breath(240)
+TWO_DEVICES = "--device", "phone", "--device", "watch"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return simulate_study(tmp_path_factory.mktemp("gait"), ["gait"], people=5, effect=2).folder
+
+
+@pytest.fixture(scope="module")
+def trained(study, cli, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "gait.safetensors"
+    said = cli("gait", "train", study, "--out", path, "--limit", 80, *TWO_DEVICES)
+    assert "simulated" in said.output
+    return path
+
+
+@pytest.fixture(scope="module")
+def stranger(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stranger")
+    return simulate_study(folder, ["gait"], people=2, effect=2, seed=9).folder / "gait/p01"
+
+
+@pytest.fixture
+def copy(study, tmp_path):
+    return shutil.copytree(study, tmp_path / "study")
+
+
+def test_a_stranger_who_sways_scores_high_and_a_sober_one_low(cli, trained, stranger):
+    def scored(person):
+        walks = person / "sober", person / "severe"
+        return json.loads(cli("gait", "score", *walks, "--model", trained, "--json").stdout)
+
+    result = scored(stranger)
+    assert result["risk"] > 0.5 > scored(stranger.with_name("p02"))["risk"]
+    assert result["simulated"]
+    assert result["after"]["watch"]["walking_s"] == pytest.approx(17, abs=1.5)
+
+
+def test_a_score_reaches_the_unit_only_if_fresh_or_rehearsed(cli, trained, stranger, mosquitto):  # noqa: F811
+    words = "gait", "score", stranger / "sober", stranger / "severe", "--model", trained
+    words += "--broker", mosquitto.url, "--unit-id", "car-1"
+    with Listener(mosquitto.broker) as heard:
+        assert "nothing was published" in cli(*words).output
+        said = cli(*words, "--as-now").output
+        (score,) = wait_for(
+            lambda: heard.on(topics.impairment("car-1", "gait"), payloads.ImpairmentScore)
+        )
+    assert f"80 µg/L of breath: {score.risk:.2f}" in said
+    assert score.simulated
+
+
+def test_walks_that_cannot_be_compared_are_refused_and_never_scored(
+    cli, trained, stranger, tmp_path
+):
+    def said(before, after):
+        result = cli("gait", "score", before, after, "--model", trained)
+        assert result.exit_code == 1
+        return result.output
+
+    sober, after = stranger / "sober", shutil.copytree(stranger / "severe", tmp_path / "after")
+    assert "give two different walks" in said(sober, sober)
+    assert "give the sober walk first" in said(after, sober)
+    (after / "phone/Gyroscope.csv").unlink()
+    assert "its phone lacks" in said(sober, after)
+    shutil.rmtree(after / "phone")
+    assert "has no phone" in said(sober, after)
+
+
+@pytest.mark.parametrize("method", CLASSIFIERS)
+def test_a_saved_model_scores_as_the_fitted_one(study, tmp_path, method):
+    differences = read_differences(read_study(study), ["band"])
+    model.save(tmp_path / "m", model.train(differences, method, 240, True)[0])
+    fitted = fit(method, TASK, differences.X, TASK.target(differences.cases), seed=0)
+    rows = differences.X * np.random.default_rng(0).normal(size=differences.X.shape)
+    np.testing.assert_allclose(
+        model.load(tmp_path / "m").trees.predict(rows), fitted.predict_proba(rows)[:, 1], atol=1e-6
+    )
+
+
+def test_a_model_that_fails_on_strangers_is_unsure_of_itself(study):
+    differences = read_differences(read_study(study), ["band"])
+    target = TASK.target(differences.cases)[:, None]
+    telling, blank = (replace(differences, names=["band/x"], X=X) for X in (target, 0 * target))
+    assert model.train(telling, "tree", 240, True)[0].sureness > 2
+    assert model.train(blank, "tree", 240, True)[0].sureness < 0.1
+
+
+def test_evaluate_reports_limits_regressors_and_ablations(cli, study, tmp_path):
+    how = *TWO_DEVICES, "--ablations", "--json"
+    result = cli("gait", "evaluate", study, *how, "--report", tmp_path / "page.html")
+    lines = {(x["task"], x["model"]): x for x in map(json.loads, result.stdout.splitlines())}
+    for limit in (220, 240, 250):
+        assert all("fpr_at_full_recall" in lines[f"Above {limit} µg/L", m] for m in CLASSIFIERS)
+    assert ("Above 350 µg/L", "tree") in lines or "350 µg/L is not judged" in result.stderr
+    assert all(lines["Breath alcohol", m]["mae"] < 0.05 for m in (*REGRESSORS, "tree, watch"))
+    for part in ("phone", "only histogram", "without gait"):
+        assert lines["Above 240 µg/L", f"gradient-boosting, {part}"]["cases"] == 10
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("clock time alone", "full recall", "Steps a minute"))
+
+
+def test_a_person_without_a_pocket_stays_in_the_study(copy):
+    for phone in copy.glob("gait/p01/*/phone"):
+        shutil.rmtree(phone)
+    differences = read_differences(read_study(copy), ["phone", "watch"])
+    changed = differences.only(lambda parts: parts[0] == "phone").X.any(axis=1)
+    np.testing.assert_array_equal(changed, differences.cases.person != "p01")
+
+
+def test_a_misnamed_walk_or_a_first_walk_after_drinking_is_refused(copy):
+    (copy / "gait/p01/sober").rename(copy / "gait/p01/sobre")
+    with pytest.raises(EthanoseError, match=r"sobre: is not in phases\.csv"):
+        read_differences(read_study(copy), ["band"])
+    shutil.rmtree(copy / "gait/p01/sobre")
+    with pytest.raises(EthanoseError, match="p01 was not sober"):
+        read_differences(read_study(copy), ["band"])
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.7, 1), (0, 0.25, 0.7)])
+def test_every_model_finds_a_planted_effect_and_nothing_without_one(tmp_path, effect, low, high):
+    differences = read_differences(simulate_study(tmp_path, ["gait"], people=30, effect=effect))
+    for task, methods in ((TASK, CLASSIFIERS), (BREATH, REGRESSORS)):
+        for method in methods:
+            assert low < judge(method, method, task, differences).figures.auroc.value <= high
+
+
+def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(shared):
+    people, rng = watch_walks(shared, seconds=30), np.random.default_rng(0)
+    sober = {p: [{"watch": measure(motion)} for motion in own] for p, own in people.items()}
+    paces = [np.median([walk["watch"].steps_per_min for walk in own]) for own in sober.values()]
+    assert len(paces) == 44
+    assert 90 < min(paces) < max(paces) < 140
+    half = random_half(people, rng)
+    assert 0.3 < judge("", "adaboost", TASK, labelled(sober, half)).figures.auroc.value < 0.7
+    for person, n in sorted(half):
+        sober[person][n] = {"watch": measure(swaying(people[person][n], 1.0, rng))}
+    assert judge("", "adaboost", TASK, labelled(sober, half)).figures.auroc.value > 0.85
+
+
+def test_everyone_who_rises_from_a_chair_walks_at_a_plausible_pace(shared):
+    for runs in chair_walks(shared, runs=4).values():
+        for device in ("phone", "watch"):
+            paces = []
+            for run in runs:
+                with suppress(EthanoseError):  # a 3 m walk can be too short for a wrist
+                    paces.append(measure(run[device]).steps_per_min)
+            assert 75 < np.median(paces) < 125
