@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from multiprocessing import parent_process
 from typing import TypeVar
 
 from rich.console import Console
@@ -21,7 +22,8 @@ def progress(description: str, total: int | None) -> Iterator[Callable[..., None
         console=_CONSOLE,
         transient=True,
         redirect_stdout=False,
-        disable=not _CONSOLE.is_terminal,
+        disable=not _CONSOLE.is_terminal
+        or parent_process() is not None,  # a worker's would overdraw
     ) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda steps=1: bar.advance(task, steps)
