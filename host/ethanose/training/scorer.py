@@ -93,7 +93,7 @@ class Scorer:
             )
 
         digest = hashlib.sha256(table)
-        for part in (labels, *chain.from_iterable(self._folds)):
+        for part in chain([labels], *self._folds):
             digest.update(len(part).to_bytes(8) + part.tobytes())
         self.digest = digest.hexdigest()
 

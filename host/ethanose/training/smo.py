@@ -39,8 +39,8 @@ _UNIT = f32(1 / 65535)
 _POWER_OF_TWO = tuple(f32(65535 * c) for c in (1, 0.69312419, 0.24024099, 0.05590648, 0.00958288))
 
 # No reassociation, so that a result does not depend on the vector width. No reference counting.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_compiled = njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_compiled = njit(**_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
 
 
 class _Problem(NamedTuple):
@@ -60,7 +60,7 @@ def fold_accuracies(
     """
     n, length = len(labels), subsets.shape[1]
     whole = _allocate(n, length, columns.dtype)
-    part = _allocate(max(1, n // (3 * BLOCK)) * BLOCK, length, columns.dtype)
+    part = _allocate(max(1, n // (4 * BLOCK)) * BLOCK, length, columns.dtype)
     members, votes = np.empty(n + 1, i32), np.empty((labels.max() + 1, n), i32)
     out = np.empty((len(subsets), len(train))), np.zeros((len(subsets), len(train)), bool)
     _cross_validate(columns, labels, train, test, subsets, whole, part, members, votes, *out)
@@ -104,7 +104,7 @@ def _cross_validate(
             for a in range(len(votes)):  # one class against one, as libsvm does
                 for b in range(a + 1, len(votes)):
                     if _pose(state, labels, train[fold], a, b):
-                        unsure[s, fold] |= not _solve(whole, part, members, tests)
+                        unsure[s, fold] |= not _solve(whole, part, members, tests, len(train))
                         for t in range(n):
                             won = state[_SIGN, t] > state[_RESIDUAL, t]
                             votes[a, t] += won
@@ -125,7 +125,7 @@ def _pose(state: Array, labels: Array, train: Array, a: int, b: int) -> bool:
     for t in range(len(labels)):
         rise, fall = i32(train[t] * (labels[t] == a)), i32(train[t] * (labels[t] == b))
         state[_RISE, t], state[_FALL, t] = rise, fall
-        state[_SIGN, t] = state[_RESIDUAL, t] = i32((rise > 0) - (fall > 0))
+        state[_SIGN, t] = state[_RESIDUAL, t] = i32(i32(rise > 0) - i32(fall > 0))
         has_a, has_b = has_a | rise, has_b | fall
     return bool(has_a > 0 and has_b > 0)
 
@@ -143,7 +143,7 @@ def _correct(votes: Array, labels: Array, test: Array) -> int:
 
 
 @_compiled
-def _solve(whole: _Problem, part: _Problem, members: Array, tests: int) -> bool:
+def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, folds: int) -> bool:
     """Fit until nearly all the test rows have a settled class; say whether that was reached.
 
     Most steps come late and concern the few rows near the margin or the boundary. Those are
@@ -154,7 +154,7 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int) -> bool:
     for _ in range(20):
         reach = _descend(whole, n, spare, _CLOSE, small.shape[1])
         if reach <= 0:
-            return reach == 0 and not _on_the_boundary(state, n, tests)
+            return reach == 0 and not _on_the_boundary(state, n, tests, folds)
         count = 0
         for t in range(n):
             members[count] = t
@@ -189,7 +189,7 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
     while index_bits < n:
         index_bits = i32(2 * index_bits + 1)
     row_i = row_j = kernel[0]
-    step, next_look = f32(0), 0.5
+    step, next_look = f32(0), 1.0
     for _ in range(100 * n):
         i, j = _step(state, n, row_i, row_j, step, index_bits)
         gap = state[_RESIDUAL, i] - state[_RESIDUAL, j]
@@ -204,7 +204,7 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
             for t in range(n):
                 count = i32(count + _matters(state, t, reach))
             if count <= room:
-                return reach
+                return float(reach)
             next_look = max(0.7 * gap, _TOLERANCE)
         row_i = kernel[slots[i] or _compute_row(problem, n, i32(i), i32(0))]
         if next_look < 0.2:  # before that the farthest row is as good, and it costs no pass
@@ -219,7 +219,7 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
     return -1
 
 
-@_compiled
+@njit(**_OPTIONS, inline="always")
 def _step(
     state: Array, n: int, row_i: Array, row_j: Array, step: f32, index_bits: i32
 ) -> tuple[i32, i32]:
@@ -266,12 +266,12 @@ def _matters(state: Array, t: int, reach: f32) -> bool:
 
 
 @_compiled
-def _on_the_boundary(state: Array, n: int, tests: int) -> bool:
+def _on_the_boundary(state: Array, n: int, tests: int, folds: int) -> bool:
     """Whether enough test rows lie within rounding, or libsvm's own tolerance, to move a score."""
-    return bool(
-        _doubtful(state, n, f32(3e-4)) > (tests >= 80) + 0.005 * tests
-        or _doubtful(state, n, f32(2 * _TOLERANCE)) > 2 + 0.01 * tests
-    )
+    near = _doubtful(state, n, f32(2 * _TOLERANCE))
+    if tests * folds < 200:  # one row is more than 0.005 of the score
+        return bool(near > 0)
+    return bool(near > 2 + 0.01 * tests or _doubtful(state, n, f32(3e-4)) > 1 + 0.005 * tests)
 
 
 @_compiled
@@ -313,4 +313,5 @@ def _half_to_the(x: f32) -> i32:
     t = (f32(1.5 * 2**23) - whole) - x
     c0, c1, c2, c3, c4 = _POWER_OF_TWO
     power = f32(c0 + t * (c1 + t * (c2 + t * (c3 + t * c4))))
-    return i32(i32(power.view(i32) + (whole.view(i32) << 23)).view(f32) + f32(0.5))
+    value = i32(power.view(i32) + (whole.view(i32) << 23)).view(f32)
+    return f32(value + f32(2**23)).view(i32)  # rounded, in the lowest 16 bits
