@@ -3,6 +3,7 @@
 import contextlib
 import os
 import runpy
+import signal
 import socket
 import subprocess
 import sys
@@ -165,6 +166,18 @@ def test_in_a_terminal_a_kill_loses_no_sample_that_was_shown(tmp_path):
     saved = read_recording(tmp_path / "set/simulated-alcohol-001.csv")
     assert saved.samples.time_s[-1] >= 6
     assert saved.alcohol[-1] and not saved.alcohol[0]
+
+
+@posix
+def test_a_dropped_connection_ends_it_as_ctrl_c_does(tmp_path):
+    words = ["record", "alcohol", "--source", "mock", "--speed", "20", "--state-dir", "s"]
+    command = [sys.executable, "-m", "ethanose", *words]
+    path = tmp_path / "recordings/simulated-alcohol-001.csv"
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as process:
+        wait_for(lambda: path.exists() and path.stat().st_size > 1000)
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 0
+    assert [each.suffix for each in path.parent.iterdir()] == [".unmarked"]
 
 
 def test_on_windows_keys_come_from_the_console_and_arrows_are_not_letters(monkeypatch):

@@ -51,7 +51,13 @@ def command(
         kind = click.prompt("What will be in the cabin?", fewer, type=KINDS)
     # Finish as for Ctrl-C, which restores the terminal and sets an unmarked recording aside.
     endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = [signal.signal(ending, signal.default_int_handler) for ending in endings]
+
+    def interrupt(*_: object) -> None:
+        for ending in endings:  # a terminal that closes hangs up twice
+            signal.signal(ending, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = [signal.signal(ending, interrupt) for ending in endings]
     try:
         with probing(settings, model, overrides["source"], speed) as probe, keyboard() as typed:
             for line in record(probe, model.front_end, folder, Take(kind, 60 * minutes), typed):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.detection import FrontEnd, State
+from ethanose.detection.calibration import LEAST_CLEAN_S
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.recordings.writer import RecordingWriter
@@ -164,7 +165,7 @@ def _conclude(path: Path, take: Take) -> Iterator[str]:
         yield "The detector saw alcohol vapour in it. If there really was some, delete the file."
     clean, alcohol = recorded(path.parent, "clean"), recorded(path.parent, "alcohol")
     yield f"{path.parent} has {clean} clean and {alcohol} alcohol recordings."
-    if take.kind == "clean":
+    if take.kind == "clean" and take.elapsed_s - (take.settled_s or 0) > LEAST_CLEAN_S:
         yield f'To fit the model to these sensors: ethanose calibrate "{path}" --out model.json'
     if min(clean, alcohol) >= 2:
         yield f'To train your own: train-ga "{path.parent}" --out model.json'

@@ -25,7 +25,8 @@ ANSWER_RATIO = 2.0  # more than weather can do; a wipe should give many times th
 WIPE_S, SETTLE_S = 300.0, 900.0
 # With the wipe at one sensor, the detector may take it for a loose wire and the rest for deaf.
 _WIRED = (*WORKING, Health.FLOATING, Health.UNRESPONSIVE)
-_APART = 0.12  # of a count: a floating input stays closer than this to the one read before it
+# A floating input keeps most of the reading before it, and never has more but for noise.
+_ECHO_LEAST, _ECHO_NOISE_COUNTS = 0.88, 10.0
 _REPORT_S = 15.0  # for the unit to note the date and deliver its alert
 
 
@@ -126,7 +127,8 @@ class _Wipe:
     def step(self, tick: Tick, ratios: list[float]) -> None:
         self._alerted |= tick.state.state is State.ALCOHOL
         counts = np.array(tick.reading.counts)
-        self._own |= np.abs(counts - np.roll(counts, 1)) > _APART * counts
+        before = np.roll(counts, 1)
+        self._own |= (counts < _ECHO_LEAST * before) | (counts > before + _ECHO_NOISE_COUNTS)
         self._own[0] = True  # before it comes no sensor
         wired = [sensor.health in _WIRED for sensor in tick.state.sensors]
         self._peaks = np.where(wired, np.fmax(self._peaks, ratios), 1.0)
