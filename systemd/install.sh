@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs or upgrades the unit on Raspberry Pi OS Bookworm or Trixie: sudo systemd/install.sh
-# Settings and data are kept, and the old release stays in use until the new one is whole.
+# Settings and data are kept, and the old release stays in use unless the new one starts.
 set -euo pipefail
 umask 022
 
@@ -45,7 +45,9 @@ pip=("$release/bin/pip" install --no-cache-dir --disable-pip-version-check --no-
 # A copy, because building leaves files behind, and here they would belong to root.
 cp -r "$here"/../{pyproject.toml,README.md,LICENSE,host,models} "$sources"
 "${pip[@]}" --no-deps "$sources"
-"$release/bin/ethanose" --version
+# Shows that the unit loads, and writes the bytecode that ethanose.service asks for.
+PYTHONOPTIMIZE=2 PYTHONPYCACHEPREFIX=$release/bytecode "$release/bin/python" -P -c \
+    'import ethanose.cli.run, ethanose.devices.bridge, ethanose.unit.service, gpiozero.pins.local'
 
 step "User, settings and service"
 install -D -m 644 "$here/sysusers.conf" /etc/sysusers.d/ethanose.conf
@@ -54,6 +56,7 @@ install -d -o ethanose -g ethanose -m 750 /var/lib/ethanose
 [[ -e $settings ]] || install -D -m 644 "$here/../host/ethanose/unit/ethanose.toml" $settings
 install -m 644 "$here/ethanose.service" /etc/systemd/system/
 if command -v raspi-config >/dev/null; then raspi-config nonint do_spi 0; fi
+previous=$(readlink $prefix/current || true)
 sync
 ln -sfn "$release" $prefix/current
 ln -sf $prefix/current/bin/ethanose /usr/local/bin/ethanose
@@ -61,7 +64,11 @@ systemctl enable ethanose.service
 sync
 if [[ -d /run/systemd/system ]]; then
     systemctl daemon-reload
-    systemctl restart ethanose.service || stop "the unit did not start; see: journalctl -u ethanose"
+    if ! systemctl restart ethanose.service; then
+        # systemd keeps trying, so this is enough to bring the old release back.
+        if [[ $previous ]]; then ln -sfn "$previous" $prefix/current; fi
+        stop "the new release did not start; see: journalctl -u ethanose"
+    fi
 fi
 
 step "Installed. Settings are in $settings. Next: sudo ethanose doctor"

@@ -1,9 +1,10 @@
 """The installer's list is enough for everything that is done on the Pi, and no more."""
 
+import re
 import subprocess
 import sys
 import tomllib
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,12 @@ def test_each_pin_is_a_version_that_the_package_accepts():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     accepted = {need.name: need.specifier for need in map(Requirement, project["dependencies"])}
     assert all(version in accepted[name] for name, version in PINNED.items())
+
+
+def test_what_the_installer_imports_is_there():
+    installer = (ROOT / "systemd/install.sh").read_text(encoding="utf-8")
+    for module in re.search(r"'import (ethanose.*)'", installer)[1].split(", "):
+        assert import_module(module)
 
 
 def test_an_owner_records_calibrates_runs_and_exports_with_only_those(on_the_pi, tmp_path):
