@@ -83,7 +83,7 @@ def sklearn_scores(X, y, subsets, jobs):
 
 def scorer_row(name, rows, jobs):
     X, y = table(name, rows)
-    count = max(16, 120_000 // rows) * jobs
+    count = 240_000 // rows * jobs
     subsets = [RNG.choice(X.shape[1], 5, replace=False) for _ in range(count)]
     ours_s, ours = timed(subset_scores, X, y, subsets, 3, n_jobs=jobs)
     theirs_s, theirs = timed(sklearn_scores, X, y, subsets, jobs)

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ class Scorer:
             )
 
         digest = hashlib.sha256(table)
-        for part in chain([labels], *self._folds):
+        for part in [labels] + [rows for fold in self._folds for rows in fold]:
             digest.update(len(part).to_bytes(8) + part.tobytes())
         self.digest = digest.hexdigest()
 

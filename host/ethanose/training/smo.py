@@ -99,12 +99,13 @@ def _cross_validate(
             for t in range(n):
                 state[_TESTS, t] = test[fold, t]
                 tests += test[fold, t]
+            tiny = tests * len(train) < 200  # one row is more than 0.005 of the score
             for a in range(len(votes)):
                 _clear(votes[a])
             for a in range(len(votes)):  # one class against one, as libsvm does
                 for b in range(a + 1, len(votes)):
                     if _pose(state, labels, train[fold], a, b):
-                        unsure[s, fold] |= not _solve(whole, part, members, tests, len(train))
+                        unsure[s, fold] |= not _solve(whole, part, members, tests, tiny)
                         for t in range(n):
                             won = state[_SIGN, t] > state[_RESIDUAL, t]
                             votes[a, t] += won
@@ -143,7 +144,7 @@ def _correct(votes: Array, labels: Array, test: Array) -> int:
 
 
 @_compiled
-def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, folds: int) -> bool:
+def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, tiny: bool) -> bool:
     """Fit until nearly all the test rows have a settled class; say whether that was reached.
 
     Most steps come late and concern the few rows near the margin or the boundary. Those are
@@ -151,10 +152,11 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, folds: i
     """
     state, small = whole.state, part.state
     n, spare = state.shape[1], int(_DOUBTFUL_SHARE * tests)
+    close = 0.0 if tiny else _CLOSE
     for _ in range(20):
-        reach = _descend(whole, n, spare, _CLOSE, small.shape[1])
+        reach = _descend(whole, n, spare, close, small.shape[1])
         if reach <= 0:
-            return reach == 0 and not _on_the_boundary(state, n, tests, folds)
+            return reach == 0 and not _on_the_boundary(state, n, tests, tiny)
         count = 0
         for t in range(n):
             members[count] = t
@@ -167,7 +169,7 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, folds: i
             for s in range(count):
                 part.points[k, s] = whole.points[k, members[s]]
         _clear(part.slots)
-        _descend(part, padded, spare, min(_CLOSE, reach), -n)  # under the gap, so it must progress
+        _descend(part, padded, spare, min(close, reach), -n)  # under the gap, so it must progress
         for s in range(count):
             member = members[s]
             step = state[_RISE, member] - small[_RISE, s]
@@ -266,10 +268,10 @@ def _matters(state: Array, t: int, reach: f32) -> bool:
 
 
 @_compiled
-def _on_the_boundary(state: Array, n: int, tests: int, folds: int) -> bool:
+def _on_the_boundary(state: Array, n: int, tests: int, tiny: bool) -> bool:
     """Whether enough test rows lie within rounding, or libsvm's own tolerance, to move a score."""
     near = _doubtful(state, n, f32(2 * _TOLERANCE))
-    if tests * folds < 200:  # one row is more than 0.005 of the score
+    if tiny:
         return bool(near > 0)
     return bool(near > 2 + 0.01 * tests or _doubtful(state, n, f32(3e-4)) > 1 + 0.005 * tests)
 
