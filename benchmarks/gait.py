@@ -20,11 +20,16 @@ sys.path.insert(0, str(ROOT / "tests"))
 from walks import chair_walks, labelled, random_half, swaying, watch_walks  # noqa: E402
 
 TASK = above_breath(DEFAULT_LIMIT_UG_L)
+MODELS = [*((TASK, each) for each in CLASSIFIERS), *((BREATH, each) for each in REGRESSORS)]
 SECONDS = 30  # of each watch walk
 
 
 def auroc(differences, method=CLASSIFIERS[0], task=TASK):
     return judge(method, method, task, differences).figures.auroc
+
+
+def spread(areas):
+    return f"{np.mean(areas):.2f} ({min(areas):.2f} to {max(areas):.2f} in {len(areas)} draws)"
 
 
 def measured(people, sway_m_s2=0.0, above=(), seed=0):
@@ -64,12 +69,10 @@ def planted(name, people):
     sober = measured(people)
     halves = [random_half(people, np.random.default_rng(seed)) for seed in range(5)]
     areas = [auroc(labelled(sober, half)).value for half in halves]
-    print(
-        f"{name}, random labels: AUROC {np.mean(areas):.2f} ({min(areas):.2f} to {max(areas):.2f} in 5 draws)"
-    )
+    print(f"{name}, random labels: AUROC {spread(areas)}")
     for sway_m_s2 in (0.25, 0.5, 1.0):
         differences = labelled(measured(people, sway_m_s2, halves[0]), halves[0])
-        paper = differences.only(lambda parts: parts[3] not in ADDED)
+        paper = differences.without(*ADDED)
         print(f"  sway {sway_m_s2:.2f} m/s^2: {auroc(differences)}; Table IV alone {auroc(paper)}")
 
 
@@ -83,21 +86,24 @@ def real(shared):
     planted(f"Long walks, {SECONDS} s", {p: [{"watch": m} for m in own] for p, own in cut.items()})
     runs = cadence("Chair walks", chair_walks(shared))
     paces = [[g.steps_per_min for g in w.values()] for own in measured(runs).values() for w in own]
-    print(
-        f"Chair walks: phone and watch differ by a median {np.median(np.abs(np.diff(paces))):.1f} steps a minute"
-    )
+    apart = np.median(np.abs(np.diff(paces)))
+    print(f"Chair walks: phone and watch differ by a median {apart:.1f} steps a minute")
     planted("Chair walks, both devices", runs)
 
 
+def simulated_areas(effect, seed):
+    with tempfile.TemporaryDirectory() as scratch:
+        study = simulate_study(Path(scratch), ["gait"], people=30, effect=effect, seed=seed)
+        differences = read_differences(study, ["phone", "watch"])
+    return [auroc(differences, method, task).value for task, method in MODELS]
+
+
 def simulated():
-    print(f"Simulated, 30 people, pooled AUROC at {DEFAULT_LIMIT_UG_L} ug/L")
-    for effect in (1, 0):
-        with tempfile.TemporaryDirectory() as scratch:
-            study = simulate_study(Path(scratch), ["gait"], people=30, effect=effect, seed=100)
-            differences = read_differences(study)
-        for task, methods in ((TASK, CLASSIFIERS), (BREATH, REGRESSORS)):
-            areas = (f"{method} {auroc(differences, method, task).value:.2f}" for method in methods)
-            print(f"  effect {effect}, {task.kind}: {', '.join(areas)}")
+    found = simulated_areas(1, 100)
+    chance = np.array([simulated_areas(0, seed) for seed in range(100, 104)]).T
+    print(f"Simulated, 30 people, phone and watch: pooled AUROC at {DEFAULT_LIMIT_UG_L} ug/L")
+    for (task, method), area, areas in zip(MODELS, found, chance, strict=True):
+        print(f"  {task.kind:<11}{method:<18} planted {area:.2f}, no effect {spread(areas)}")
 
 
 if __name__ == "__main__":

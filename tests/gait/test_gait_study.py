@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from broker import Listener, mosquitto, wait_for  # noqa: F401
-from walks import chair_walks, labelled, random_half, swaying, watch_walks
 
+from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.errors import EthanoseError
 from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS, model
 from ethanose.impairment.gait.differences import read_differences
@@ -18,6 +17,7 @@ from ethanose.impairment.gait.learners import BREATH, above_breath, fit, judge
 from ethanose.impairment.simulated import simulate_study
 from ethanose.impairment.study import read_study
 from ethanose.messaging import payloads, topics
+from walks import chair_walks, labelled, random_half, swaying, watch_walks
 
 TASK = above_breath(240)
 TWO_DEVICES = "--device", "phone", "--device", "watch"
@@ -125,7 +125,7 @@ def test_a_person_without_a_pocket_stays_in_the_study(copy):
     for phone in copy.glob("gait/p01/*/phone"):
         shutil.rmtree(phone)
     differences = read_differences(read_study(copy), ["phone", "watch"])
-    changed = differences.only(lambda parts: parts[0] == "phone").X.any(axis=1)
+    changed = differences.only("phone").X.any(axis=1)
     np.testing.assert_array_equal(changed, differences.cases.person != "p01")
 
 
@@ -139,12 +139,15 @@ def test_a_misnamed_walk_or_a_first_walk_after_drinking_is_refused(copy):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.7, 1), (0, 0.25, 0.7)])
+@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.7, 1), (0, 0.1, 0.65)])
 def test_every_model_finds_a_planted_effect_and_nothing_without_one(tmp_path, effect, low, high):
-    differences = read_differences(simulate_study(tmp_path, ["gait"], people=30, effect=effect))
+    # Far under 0.5 is no skill either: a lasso that keeps no feature gives the others' mean.
+    studies = [simulate_study(tmp_path / str(n), ["gait"], 30, effect, seed=n) for n in range(3)]
+    draws = [read_differences(each, ["phone", "watch"]) for each in studies]
     for task, methods in ((TASK, CLASSIFIERS), (BREATH, REGRESSORS)):
         for method in methods:
-            assert low < judge(method, method, task, differences).figures.auroc.value <= high
+            areas = [judge(method, method, task, each).figures.auroc.value for each in draws]
+            assert low < np.mean(areas) <= high
 
 
 def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(shared):

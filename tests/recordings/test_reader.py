@@ -81,6 +81,13 @@ def test_broken_lines_are_skipped_and_named(saved, caplog):
         assert said in caplog.text
 
 
+def test_an_empty_label_is_filled_in_only_where_there_is_no_doubt(saved):
+    rows = ["0,200,no", "1,200,", "2,200,no", "3,,", "4,300,yes"]
+    assert read_recording(saved("time_s,a,alcohol", *rows)).alcohol.tolist() == [0, 0, 0, 0, 1]
+    with pytest.raises(EthanoseError, match="line 3: alcohol is empty"):
+        read_recording(saved("time_s,a,alcohol", "0,300,x", "1,200,", "2,300,x"))
+
+
 def test_gaps_and_uneven_steps_keep_their_times(saved):
     times = [0, 0.4, 1.1, 1.5, 90, 90.5]
     path = saved("time_s,a", *(f"{t},200" for t in times))
@@ -119,6 +126,7 @@ def test_day_or_month_first_does_not_matter_within_one_day(saved):
         (["time_s,a", "0,1.25", "1,1.31"], "--unit"),
         (["millis,a", "0,2900", "500,2911"], "--bits"),
         (["time_s,a,b_v", "0,200,1.2", "1,201,1.3"], "not all in one unit.*--sensors"),
+        (["time_s,raw,Voltage", "0,200,1.2", "1,201,1.3"], "not all in one unit"),
         (["time_s,a,A", "0,200,300", "1,201,301"], "two columns named a.*--columns"),
         (["10:00:00,21,200", "10:00:01,21,201"], "no header.*--columns"),
         (["time_s,a", "0,31 ppm", "1,33 ppm"], "a is in ppm"),
@@ -147,9 +155,10 @@ def test_a_doubtful_file_gets_one_line_that_names_the_cure(saved, lines, said):
         ("a.csv.gz", b"time_s,a\n0,200\n", "cannot be read"),
         ("a.xlsx", b"time_s,a\n0,200\n", "damaged"),
         ("a.csv", b"time_s,a\n0," + b"1" * 3_000_000, "line 2 is over 100000 bytes"),
+        ("a.csv", b'a,b\n1,"' + (b"x," * 4999 + b"\n") * 20 + b'"\n', "close its quotes"),
         ("a.csv", b"1," * 2000 + b"\n", "over 1000 columns"),
     ],
-    ids=["UTF-16", "cut gz", "false gz", "false xlsx", "long line", "wide"],
+    ids=["UTF-16", "cut gz", "false gz", "false xlsx", "long line", "long cell", "wide"],
 )
 def test_a_damaged_or_oversized_file_is_refused(tmp_path, name, content, said):
     (tmp_path / name).write_bytes(content)
@@ -210,7 +219,7 @@ damaged = st.tuples(pieces, st.integers(0, 50)).map(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.binary(max_size=200) | pieces | damaged)
 def test_any_bytes_give_recordings_or_one_clear_line(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "any.csv"

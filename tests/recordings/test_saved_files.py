@@ -97,6 +97,8 @@ SHAPES = {
     ),
     "flat JSON lines": lines(flat_json, "booting", "", below=['{"t": 6.0, "ch0": 2']),
     "garbled JSON lines": lines(flat_json, below=['{"t": 6.0, "c": 2"ch2": 200}']),
+    "JSON array": json.dumps(list(map(json.loads, lines(flat_json).splitlines())), indent=2),
+    "code fence": lines(plain, "```csv", HEADER, below=["```"]),
     "Unix milliseconds": lines(
         lambda t, _, a, b, c: f"{1773532797000 + int(t * 1000)},{a},{b},{c}",
         "timestamp,ch0,ch1,ch2",
@@ -128,6 +130,12 @@ def test_every_shape_gives_the_same_samples(tmp_path, shape):
     assert_is_the_recording(read_recording(path), 1 if shape == "no header" else 3)
 
 
+def test_a_garbled_json_line_is_reported(tmp_path, caplog):
+    (tmp_path / "a.jsonl").write_text(SHAPES["garbled JSON lines"])
+    read_recording(tmp_path / "a.jsonl")
+    assert "1 line skipped, text, not readings: line 13" in caplog.text
+
+
 def test_a_compressed_file_gives_the_same_samples(tmp_path):
     path = tmp_path / "saved.CSV.GZ"
     path.write_bytes(gzip.compress(SHAPES["European spreadsheet"].encode()))
@@ -137,6 +145,7 @@ def test_a_compressed_file_gives_the_same_samples(tmp_path):
 @pytest.mark.parametrize("dates", [False, True])
 def test_a_workbook_with_a_title_gives_the_same_samples(tmp_path, dates):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "d/m/yy hh:mm"}) as book:
+        book.add_worksheet("About").write(0, 0, "Parked, windows shut")
         sheet = book.add_worksheet()
         sheet.write(0, 1, "Tuesday, after lunch")
         sheet.write_row(2, 1, ["Time", "CH0", "CH1", "CH2", "Alcohol"])

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
@@ -33,8 +32,9 @@ class Clock:
         return not (known != known[:1]).any()
 
 
-def counted(is_sample: NDArray[np.bool_], rate_hz: float) -> Clock:
+def counted(readings: Floats, rate_hz: float) -> Clock:
     """For a table without times. A cut line took a sample's time; a banner took none."""
+    is_sample = np.isfinite(readings).any(axis=1)
     return Clock(np.where(is_sample, np.cumsum(is_sample) / rate_hz, np.nan), set(), True)
 
 

@@ -20,6 +20,7 @@ UNITS: dict[str, tuple[Unit, float]] = {
     "counts": ("counts", 1.0),
     "v": ("v", 1.0),
     "volts": ("v", 1.0),
+    "voltage": ("v", 1.0),
     "mv": ("v", 1e-3),
     "kohm": ("kohm", 1.0),
     "kohms": ("kohm", 1.0),
@@ -34,7 +35,7 @@ EXTRAS = {
 _NOT_SENSORS = re.compile(
     r"(?:\w+_)?(?:id|index|idx|no|nr|number|row|entry|seq|sequence|counter|sample|unnamed|"
     r"lat|latitude|lon|lng|longitude|elevation|altitude|speed|pressure|battery|bat|vbat|rssi|"
-    r"status|state|label|class|group|notes?|alcohol|score|ppm|mg_l|bac|time|date)(?:_\w+)?|n|i"
+    r"status|state|label|class|group|notes?|alcohol|score|ratio|ppm|mg_l|bac|time|date)(?:_\w+)?|n|i"
 )
 _VOLTS_UP_TO = 5.5  # a 5 V supply and its tolerance
 
@@ -56,10 +57,10 @@ def named(table: Table, hints: Hints) -> Table:
     """The table under the names that the user gave, or with line noise off its first name."""
     own = [column for column in table.columns if column != STAMP]
     if not hints.columns:
-        family = re.fullmatch(r"(\D+)(\d+)", own[1]) if len(own) > 2 else None
-        first = f"{family[1]}{int(family[2]) - 1}" if family else own[0]
-        if own[0].endswith(first) and not table.find(first):
-            return replace(table, cells=table.cells.rename({own[0]: first}))
+        if len(own) > 2 and (second := re.fullmatch(r"(\D+)(\d{1,3})", own[1])):
+            first = f"{second[1]}{int(second[2]) - 1}"
+            if own[0].endswith(first) and not table.find(first):
+                return replace(table, cells=table.cells.rename({own[0]: first}))
         return table
     names = [plain_name(name) for name in hints.columns]
     kept = [name for name in names if name]
@@ -117,7 +118,7 @@ def read_sensors(table: Table, hints: Hints, taken: set[str]) -> Sensors:
 def _parts(column: str) -> tuple[str, str]:
     """The sensor's name and the unit's suffix."""
     name, _, suffix = column.rpartition("_")
-    return (name, suffix) if name and suffix in UNITS else (column, "")
+    return (name or suffix, suffix) if suffix in UNITS else (column, "")
 
 
 def _is_numeric(table: Table, column: str) -> bool:

@@ -47,15 +47,16 @@ def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
         ends.append((lines_before + np.flatnonzero(is_end)).astype(np.int32))
         marks.append((marks_before + np.searchsorted(places, newlines[is_end])).astype(np.int32))
         lines_before, marks_before = lines_before + len(newlines), marks_before + len(places)
-    lines = np.concatenate([np.int32([-1]), *ends])[:-1] + 1
-    return lines, np.diff(np.concatenate(marks), prepend=0) + 1
+    lines = np.concatenate([np.array([-1], np.int32), *ends])[:-1] + 1
+    widths: Ints = np.ediff1d(np.concatenate([np.zeros(1, np.int32), *marks])) + 1
+    return lines, widths
 
 
 def spare_cells(widths: Ints, columns: int) -> Ints:
     """For `Grid.spare`. Empty lines, which look one cell wide, have no say in what is usual."""
     counts = np.bincount(widths, minlength=1)
     counts[: min(2, columns)] = 0
-    usual = len(counts) - 1 - counts[::-1].argmax()
+    usual = len(counts) - 1 - int(counts[::-1].argmax())
     return (widths > max(usual, columns)).astype(np.int8) - (widths < min(usual, columns))
 
 

@@ -4,12 +4,14 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from ethanose.recordings.grid import Grid, spare_cells
+from ethanose.recordings.source import check_shape
 
 # Arduino IDE `23:59:50.000 -> `, PlatformIO `23:59:50.000 > `, Tera Term `[2026-03-14 23:59:50] `.
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"
@@ -47,15 +49,17 @@ def single_spaced(text: bytes) -> bytes:
     return _joined(_lines(text).str.strip_chars().str.replace_all(r"\s{2,}|\t", " "))
 
 
-def read_pairs(text: bytes, head: list[str]) -> Grid | None:
+def read_pairs(path: Path, text: bytes, head: list[str]) -> Grid | None:
     """Lines such as `ch0:212,ch1:187`. A sample may run over several lines."""
     found = [_LABEL.findall(line) for line in head]
     counts = Counter(label for labels in found for label in labels)
     if not _most(_LABEL.pattern, head) or any(len(set(each)) < len(each) for each in found[1:-1]):
         return None
-    usual = {label for label in counts if 2 * counts[label] >= max(counts.values())}
+    most = max(counts.values())
+    usual = {label for label in counts if 2 * counts[label] >= most}
     order = [label for each in sorted(found, key=len, reverse=True) for label in each]
     labels = [label for label in dict.fromkeys(order) if label in usual]
+    check_shape(path, text.count(b"\n"), len(labels))
     cells = _lines(text).to_frame("line")
     cells = cells.select(
         pl.col("line")
@@ -73,19 +77,28 @@ def read_pairs(text: bytes, head: list[str]) -> Grid | None:
     return Grid(labels, cells, lines, spare_cells(widths.astype(np.int64), len(labels)))
 
 
-def read_json_lines(text: bytes, head: list[str]) -> Grid | None:
+def read_json_lines(path: Path, text: bytes, head: list[str]) -> Grid | None:
     """One object a line. An object inside it gives columns of its own."""
+    if re.match(rb"\s*\[\s*\{", text):  # one array: its records count as lines
+        with suppress(msgspec.DecodeError, RecursionError):
+            text = msgspec.json.Encoder().encode_lines(msgspec.json.decode(text))
+            head = text[: 1 << 16].decode(errors="replace").split("\n")
     if not _most(r"^\s*\{", head):
         return None
     keys = list(dict.fromkeys(key for line in head for key in _flat(line.encode())))
     if not keys:
         return None
+    check_shape(path, text.count(b"\n"), len(keys))
     cells = _decoded(text, keys) if _is_flat(head) else None
     if cells is None:
         file = io.BytesIO(text)
         batches = iter(lambda: file.readlines(_JSON_BATCH_BYTES), [])
         schema = dict.fromkeys(keys, pl.String)
-        cells = pl.concat(pl.from_dicts(map(_flat, lines), schema=schema) for lines in batches)
+        cells = pl.concat(pl.from_dicts(map(_flat, each), schema=schema) for each in batches)
+    # A garbled object stays as text, so that it is reported and not taken for an empty line.
+    lines = _lines(text)
+    garbled = pl.all_horizontal(pl.all().is_null()) & lines.str.contains(r'\{"')
+    cells = cells.with_columns(pl.when(garbled).then(lines).otherwise(pl.first()).alias(keys[0]))
     return Grid(keys, cells, np.arange(len(cells)) + 1, np.zeros(len(cells), np.int8))
 
 

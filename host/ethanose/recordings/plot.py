@@ -19,7 +19,9 @@ def write_plot(readings: dict[Path, Reading], path: Path) -> None:
         facts = [line.split(": ", 1) for line in describe(reading)]
         shown = reading.recordings[:_MOST_CHARTS]
         blocks = [
-            _chart(each, part or Path(each.name).name, wide=len(shown) == 1)
+            _chart(
+                each, f"Recording {part}" if part else Path(each.name).name, wide=len(shown) == 1
+            )
             for each, part in zip(shown, reading.parts, strict=False)
         ]
         more = ["The other recordings are not drawn."] * (len(reading.recordings) > len(shown))
@@ -32,7 +34,8 @@ def _chart(recording: Recording, title: str, wide: bool) -> charts.Chart:
     spans = {}
     if recording.alcohol is not None and recording.alcohol.any():
         edges = np.flatnonzero(np.diff(recording.alcohol, prepend=False, append=False))
-        spans["alcohol"] = time_s[np.minimum(edges, len(time_s) - 1)].reshape(-1, 2).tolist()
+        ends_s = time_s[np.minimum(edges, len(time_s) - 1)].tolist()
+        spans["alcohol"] = list(zip(ends_s[::2], ends_s[1::2], strict=True))
     series = {name: (time_s, each) for name, each in zip(recording.sensors, values.T, strict=True)}
     return charts.lines(
         title, series, "seconds", UNIT_NAMES[recording.unit], spans=spans, wide=wide

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ethanose.detection import Floats, Recording, Samples
 from ethanose.errors import EthanoseError
@@ -14,7 +13,8 @@ from ethanose.recordings.clock import Clock, counted, power_ons, read_clock, spr
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
 from ethanose.recordings.grid import Ints
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.recordings.table import STAMP, Table, key, listed, read_table
+from ethanose.recordings.labels import label_column, read_labels
+from ethanose.recordings.table import STAMP, Table, listed, read_table
 
 MAX_POWER_ONS = 10_000
 _log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def read_file(path: Path, hints: Hints) -> Reading:
     if not len(table):
         raise EthanoseError(f"{path}: has no rows of readings; save it again as UTF-8 CSV")
     clock = read_clock(table, hints)
-    label = _label_column(table, hints)
+    label = label_column(table, hints)
     split, group = (table.require(name) if name else None for name in (hints.split, hints.group))
     taken = {each for each in (label, split, group) if each} | (clock.columns if clock else set())
     if clock is None and not hints.rate_hz:
@@ -70,16 +70,17 @@ def read_file(path: Path, hints: Hints) -> Reading:
     sensors, extras = read_sensors(table, hints, taken), read_extras(table)
     notes = []
     if hints.rate_hz and (clock is None or clock.stands_still):
-        clock = counted(np.isfinite(sensors.values).any(axis=1), hints.rate_hz)
+        clock = counted(sensors.values, hints.rate_hz)
     elif hints.rate_hz:
         notes.append("rate: the file tells its own time, so --rate is not used")
     assert clock is not None
     used = taken | set(sensors.columns) | {extra.column for extra in extras.values()}
     kept = _usable_rows(table, clock, sensors, used, notes)
-    alcohol = _labels(table, label, hints, kept) if label else None
+    alcohol = read_labels(table, label, hints, kept, sensors.values) if label else None
     groups = table.text(group) if group else None
 
-    recordings, parts = [], []
+    recordings: list[Recording] = []
+    parts = []
     for part, rows in _parts(table, split, kept).items():
         runs = [rows[run] for run in _runs(table, clock.seconds[rows])]
         if len(runs) > 1:
@@ -103,18 +104,6 @@ def read_file(path: Path, hints: Hints) -> Reading:
             )
             parts.append(part)
     return Reading(recordings, parts, notes, [each for each in table.columns if each not in used])
-
-
-def _label_column(table: Table, hints: Hints) -> str | None:
-    if hints.label:
-        return table.require(hints.label)
-    column = table.find("alcohol")
-    if column is None or "alcohol" in map(key, hints.sensors) or table.cells[column].count() == 0:
-        return None
-    if (table.numbers(column, lenient=True) > 1).mean() > 0.5:
-        cause = "its alcohol column holds readings, where a recording has labels"
-        raise unsettled(table, cause, "--sensors alcohol --names ch0")
-    return column
 
 
 def _usable_rows(
@@ -154,32 +143,6 @@ def _usable_rows(
 def _lines(lines: Ints) -> str:
     more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
-
-
-def _labels(table: Table, column: str, hints: Hints, kept: Ints) -> NDArray[np.bool_]:
-    rows = table[kept]
-    flags: Floats
-    if hints.alcohol:
-        words = np.array([word.casefold() for word in rows.text(column)])
-        flags = np.where(words == "", np.nan, np.isin(words, [w.casefold() for w in hints.alcohol]))
-        if not (flags == 1).any():
-            raise EthanoseError(
-                f"{table.path}: {column} is never {listed(hints.alcohol)}; give --alcohol some of "
-                f"{listed(np.unique(words).tolist())}"
-            )
-    else:
-        flags = rows.flags(column, lenient=True)
-        if len(odd := rows.unreadable(column, flags)):
-            raise rows.error(
-                odd[0],
-                f"{rows.text(column)[odd[0]][:40]!r} in {column} is neither yes nor no; correct "
-                "it, or name the labels that mean alcohol with `ethanose import --alcohol`",
-            )
-    if (empty := np.isnan(flags)).any():
-        raise rows.error(int(empty.argmax()), f"{column} is empty; write yes or no on every row")
-    alcohol = np.zeros(len(table), bool)
-    alcohol[kept] = flags == 1
-    return alcohol
 
 
 def _parts(table: Table, column: str | None, kept: Ints) -> dict[str, Ints]:

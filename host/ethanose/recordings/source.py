@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import zipfile
 import zlib
 from pathlib import Path
@@ -19,7 +20,7 @@ _BLOCK = 1 << 20
 
 
 def read_lines(path: Path) -> bytes:
-    """The file's text with `\\n` line ends. A workbook's first sheet comes with tabs."""
+    """The file's text with `\\n` line ends. A workbook's fullest sheet comes with tabs."""
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() == ".xlsx":
@@ -33,6 +34,13 @@ def read_lines(path: Path) -> bytes:
         raise EthanoseError(f"{path}: is damaged ({cause}); save it again") from error
     except OSError as error:
         raise EthanoseError(f"{path}: cannot be read ({error.strerror or error})") from error
+
+
+def check_shape(path: Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise EthanoseError(f"{path}: has over {MAX_COLUMNS} columns; save one sample a row")
+    if rows * columns > MAX_CELLS:
+        raise EthanoseError(f"{path}: has over {MAX_CELLS:,} cells; split it into parts")
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -65,9 +73,15 @@ def _sheet(path: Path) -> bytes:
         _check_size(path, sum(part.file_size for part in archive.infolist()))
     try:
         book = fastexcel.read_excel(path)
-        sheet = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
+        sheets = [
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            for name in book.sheet_names
+        ]
     except fastexcel.FastExcelError as error:
         raise zipfile.BadZipFile(error) from error
+    sheet = max(sheets, key=lambda each: each.height * each.width)
+    if sum(each.height > 1 for each in sheets) > 1:
+        logging.getLogger(__name__).warning("%s: only the sheet %r is read", path, sheet.name)
     text = io.BytesIO()
     if sheet.width:
         sheet.to_polars().write_csv(text, include_header=False, separator="\t")

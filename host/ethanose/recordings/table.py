@@ -1,5 +1,6 @@
 """Any saved table, whatever saved it. Every reader in the product builds on this one."""
 
+import csv
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from ethanose.errors import EthanoseError
 from ethanose.recordings import logs, numbers, times
 from ethanose.recordings.grid import Grid, Ints, is_quoted, measure, spare_cells, split
 from ethanose.recordings.layout import SPACES, find_layout, find_separator, plain_name
-from ethanose.recordings.source import MAX_CELLS, MAX_COLUMNS, read_lines
+from ethanose.recordings.source import check_shape, read_lines
 
 STAMP = "received"  # the column made from a terminal's time prefixes
 _HEAD_LINES = 120
@@ -142,8 +143,13 @@ def read_table(path: Path | str, header: bool = True) -> Table:
         raise EthanoseError(f"{path}: is empty; save it again")
     if text[:200].count(b"\0") > len(text[:200]) / 4:
         raise EthanoseError(f"{path}: is not UTF-8 text; save it as CSV UTF-8 or .xlsx")
+    if text.startswith(b"```"):  # copied with its code fence
+        text = re.sub(rb"(?m)^```.*", b"", text)
     text, stamps = logs.take_stamps(text, _head(text))
-    grid, separator = _grid(path, text, header)
+    try:
+        grid, separator = _grid(path, text, header)
+    except csv.Error as error:
+        raise EthanoseError(f"{path}: a quoted cell runs on ({error}); close its quotes") from error
     names = _distinct(grid.headings or [""] * grid.cells.width)
     cells = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True)))
     empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
@@ -165,7 +171,7 @@ def _head(text: bytes) -> list[str]:
 
 def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
     head = _head(text)
-    if grid := logs.read_json_lines(text, head):
+    if grid := logs.read_json_lines(path, text, head):
         return grid, ""
     separator = find_separator(head)
     spaced = text
@@ -176,13 +182,10 @@ def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
         quoted = is_quoted(text, separator)
     layout = find_layout(_head(text), separator, quoted, header)
-    if header and layout.headings is None and (grid := logs.read_pairs(spaced, head)):
+    if header and layout.headings is None and (grid := logs.read_pairs(path, spaced, head)):
         return grid, ""
-    if layout.width > MAX_COLUMNS:
-        raise EthanoseError(f"{path}: has over {MAX_COLUMNS} columns; save one sample a row")
+    check_shape(path, text.count(b"\n"), layout.width)
     lines, widths = measure(text, separator, quoted)
-    if len(lines) * layout.width > MAX_CELLS:
-        raise EthanoseError(f"{path}: has over {MAX_CELLS} cells; split it into parts")
     first = int(np.searchsorted(lines, layout.first_row))
     spare = spare_cells(widths[first:], layout.width)
     any_wider = bool((widths[first:] > layout.width).any())

@@ -51,14 +51,14 @@ def written_as(cells: pl.Series) -> str | None:
 
 
 def from_numbers(numbers: Floats, name: str, unit: str | None) -> Floats:
-    """Without a unit, size tells Unix seconds, milli-, micro- and nanoseconds apart."""
+    """Size tells Unix seconds, milli-, micro- and nanoseconds apart."""
     known = numbers[np.isfinite(numbers)]
     middle = known[len(known) // 2] if len(known) else 0.0
     if unit is None and "date" in name and 20_000 < middle < 80_000:
         return np.round((numbers - _SPREADSHEET_EPOCH_DAYS) * DAY_S, 3)
-    if unit is None:
+    if unit in (None, "s"):
         unit = next((u for u in ("ns", "us", "ms") if middle * UNITS_S[u] > UNIX_FROM_S), "s")
-    scale = UNITS_S[unit]
+    scale = UNITS_S[unit or "s"]
     return numbers * scale if scale >= 1 else numbers / round(1 / scale)
 
 

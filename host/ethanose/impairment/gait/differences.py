@@ -1,6 +1,6 @@
 """A study as the models see it: each later walk's features less those of the sober walk."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,9 +31,19 @@ class Differences:
     def devices(self) -> list[str]:
         return devices_in(self.names)
 
-    def only(self, wanted: Callable[[list[str]], bool]) -> "Differences":
-        """The features for which `wanted([device, family, signal, what])` holds."""
-        columns = [n for n, name in enumerate(self.names) if wanted(name.split("/"))]
+    def only(self, *parts: str) -> "Differences":
+        """The features of these devices or families, or of these names."""
+        return self._where(parts, named=True)
+
+    def without(self, *parts: str) -> "Differences":
+        return self._where(parts, named=False)
+
+    def _where(self, parts: Sequence[str], named: bool) -> "Differences":
+        columns = [
+            n
+            for n, name in enumerate(self.names)
+            if named == any(part in parts for part in name.split("/"))
+        ]
         return replace(self, names=[self.names[n] for n in columns], X=self.X[:, columns])
 
 

@@ -62,11 +62,11 @@ def _ablations(
 ) -> Iterator[Assessment]:
     worn = differences.devices
     sets = [each for each in (*zip(worn, strict=True), *_PAIRS) if set(each) < set(worn)]
-    devices = {" + ".join(each): differences.only(lambda n, s=each: n[0] in s) for each in sets}
+    devices = {" + ".join(each): differences.only(*each) for each in sets}
     families = {}
     for family in FAMILIES:
-        families[f"only {family}"] = differences.only(lambda n, f=family: n[1] == f)
-        families[f"without {family}"] = differences.only(lambda n, f=family: n[1] != f)
+        families[f"only {family}"] = differences.only(family)
+        families[f"without {family}"] = differences.without(family)
     task, best = above_breath(limit_ug_l), CLASSIFIERS[0]
     if why_not(task, differences.cases) is None:
         for name, part in (devices | families).items():
@@ -132,7 +132,8 @@ def _report(study: Study, differences: Differences, results: Results) -> Report:
     page = study_report("Gait", study, results.models)
     page.section("As the paper reports", *map(Note, results.not_judged), *tables(results))
     if results.ablations:
-        page.section("Devices and feature families", *_ablation_charts(results.ablations))
+        table = as_table(results.ablations)
+        page.section("Devices and feature families", *_ablation_charts(results.ablations), table)
     rows = [
         [phase.person, phase.name, device, round(gait.walking_s), round(gait.steps_per_min)]
         for phase, walk in differences.walks.items()

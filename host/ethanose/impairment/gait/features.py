@@ -131,7 +131,7 @@ def _histogram(xyz: np.ndarray, largest: int) -> dict[str, np.ndarray]:
 
 
 def _known_gait(signals: dict[str, np.ndarray], pace_hz: float) -> Named:
-    """Zhang and Sawchuk's physical features, which the paper takes over, and `ADDED`."""
+    """The paper's known gait features, and `ADDED`."""
     xyz = signals["acceleration"]
     intensity, power = np.linalg.norm(xyz, axis=1), _power(xyz)
     spectrum = power.sum(axis=1)

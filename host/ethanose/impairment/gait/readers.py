@@ -165,7 +165,9 @@ def _phyphox_start_s(path: Path) -> float | None:
     """phyphox counts from zero, and notes the time of day in `meta/time.csv`."""
     for file in sorted(path.rglob("meta/time.csv"))[:1] if path.is_dir() else []:
         table = read_table(file)
-        if len(table) and (column := table.find("system_time")):
-            start_s = float(table.numbers(column)[0])
+        times = [table.find("system_time"), table.find("experiment_time")]
+        if len(table) and times[0] and times[1]:
+            # From the last event, so that after a pause the end is still placed right.
+            start_s = float(table.numbers(times[0])[-1] - table.numbers(times[1])[-1])
             return start_s if start_s > UNIX_FROM_S else None
     return None
