@@ -45,7 +45,7 @@ class Baseline:
             memory = Memory(calibration, calibration, memory.exposure if memory else {})
         self._memory = memory
         self.clean_air = memory.clean_air
-        self.highest = self.clean_air.limits(+1)
+        self.centre, self.highest = self.clean_air.centre, self.clean_air.limits(+1)
         self.lines: dict[int, Line] = {}
         self.guessed = False  # the drive began in vapour, so the line is only an upper bound
         self._exposure: Exposure | None = None

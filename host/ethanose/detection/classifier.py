@@ -8,8 +8,8 @@ from ethanose.detection.samples import Floats
 from ethanose.detection.windows import MEAN
 
 _RUNGS = 6
-_STEEPNESS = 2.0  # of the band's edges: clean air scores about -1 or less, as on an SVM's margin
-_BELOW = 0.25
+_HAIR = 0.01
+_BEYOND = 0.25  # the score goes on rising above the ceiling, gently
 _ROWS = 512  # at a time, to bound the kernel's memory
 
 
@@ -29,17 +29,16 @@ class Classifier:
         """(k,) from (k, sensors, 8). Above 0 is alcohol; NaN where no sensor was believed."""
         if self._band is None:
             return self.decide(plain_table(stats))
-        floor, ceiling = self._band.floor, self._band.ceiling
         strongest = np.fmax.reduce(stats[..., MEAN], axis=1)
-        score = self.decide(feature_table(stats, self._span))
-        rows = (strongest > floor).nonzero()[0]
+        svm = self.decide(feature_table(stats, self._span))
+        # Under the floor nothing is alcohol, but windows keep their order.
+        score = np.minimum(svm, 0.0) - _HAIR / (1 + np.maximum(svm, 0.0))
+        rows = (strongest > self._band.floor).nonzero()[0]
         if len(rows):
-            weaker = self._best_of_weaker_copies(stats[rows], strongest[rows])
-            certain = _STEEPNESS * (strongest[rows] / ceiling - 1)
-            above = np.maximum(np.maximum(score[rows], weaker), certain)
-        score = np.minimum(score, 0.0) + _BELOW * (strongest / floor - 1)
-        if len(rows):
-            score[rows] = above
+            best = self._best_of_weaker_copies(stats[rows], strongest[rows])
+            beyond = np.log(strongest[rows] / self._band.ceiling)
+            certain = np.maximum(best, _HAIR) + _BEYOND * beyond
+            score[rows] = np.where(beyond > 0, certain, np.maximum(best, svm[rows]))
         return score
 
     def _best_of_weaker_copies(self, stats: Floats, strongest: Floats) -> Floats:

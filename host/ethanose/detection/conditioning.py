@@ -16,7 +16,7 @@ from ethanose.detection.clean_air import Memory
 from ethanose.detection.climate import Climate
 from ethanose.detection.events import Health
 from ethanose.detection.exposure import Levels
-from ethanose.detection.features import shifted
+from ethanose.detection.features import COLUMNS, LEVEL, shifted
 from ethanose.detection.health import WORKING, Rails, Reading, Wire
 from ethanose.detection.jury import Jury
 from ethanose.detection.model import Conditioning
@@ -50,7 +50,7 @@ class Conditioned:
     airs: list[Air]
     levels: Floats  # (k, sensors) mean log conductance
     excess: Floats  # (k, sensors) NaN where a sensor is not believed
-    stats: Floats  # (k, sensors, 8) of the conditioned signal
+    stats: Floats  # (k, sensors, columns) of the conditioned signal; see `features`
 
     @property
     def end_s(self) -> Floats:
@@ -101,7 +101,10 @@ class Conditioner:
         excess = np.array([[air.excess.get(i, math.nan) for i in sensors] for air in airs])
         levels = stats[..., MEAN]
         if self._spec.drift_line is None:
-            return Conditioned(airs, levels, excess, shifted(stats, excess))
+            stats = shifted(np.concatenate((stats, stats[..., :1]), axis=2), excess)
+            offsets = np.array([[air.offset] for air in airs])
+            stats[..., LEVEL] = levels + offsets - self.baseline.centre
+            return Conditioned(airs, levels, excess, stats)
         return Conditioned(airs, levels, excess, block.statistics(self._less_fixed_line(block)))
 
     def _less_fixed_line(self, block: Block) -> Floats:
@@ -220,7 +223,7 @@ def condition(spec: Conditioning, recording: Recording) -> Conditioned:
     """A whole recording, as a unit with no memory would condition it."""
     check_range(spec, recording)
     pieces = list(Conditioner(spec, recording.unit).feed(recording.samples))
-    none = np.empty((0, len(spec.sensors), len(STATISTICS)))
+    none = np.empty((0, len(spec.sensors), len(STATISTICS if spec.drift_line else COLUMNS)))
     return Conditioned(
         [air for piece in pieces for air in piece.airs],
         np.concatenate([none[..., MEAN], *(piece.levels for piece in pieces)]),

@@ -35,7 +35,7 @@ class Jury:
     def __init__(self, sensors: int, window_s: float, baseline: Baseline) -> None:
         self.may_lose = sensors // 3
         self._window_s, self._baseline = window_s, baseline
-        self._centre, self._lowest = baseline.clean_air.centre, baseline.clean_air.limits(-1)
+        self._centre, self._lowest = baseline.centre, baseline.clean_air.limits(-1)
         self._suspects: dict[int, _Suspect] = {}
         self._deaf_s = [0.0] * sensors
         self._excess: Levels = {}

@@ -6,22 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethanose.detection.baseline import GATE
-from ethanose.detection.features import shifted
+from ethanose.detection.features import LEVEL, shifted
 from ethanose.detection.model import Band
 from ethanose.detection.samples import Floats
 from ethanose.detection.windows import MAX, MEAN
 
 _FAINT = 0.18  # log conductance: the weakest vapour that is taught as alcohol, 1.2x
 _CERTAIN = 0.3  # 1.35x, unless the clean recordings reach it
+_CROWDED_SHARE = 0.15
 _DROPPED_SHARE = 0.2
 
 
 class Examples(NamedTuple):
-    stats: Floats  # (n, sensors, 8)
+    stats: Floats  # (n, sensors, columns)
     alcohol: NDArray[np.bool_]
     groups: NDArray[np.intp]
 
-    def take(self, rows: NDArray) -> "Examples":
+    def take(self, rows: NDArray | slice) -> "Examples":
         return Examples(*(each[rows] for each in self))
 
     @property
@@ -30,7 +31,8 @@ class Examples(NamedTuple):
 
     @property
     def highest(self) -> Floats:
-        return np.fmax.reduce(self.stats[..., MAX], axis=1)
+        """Over the baseline, or over the many-day clean level if that is lower."""
+        return np.fmax.reduce(np.fmax(self.stats[..., MAX], self.stats[..., LEVEL]), axis=1)
 
     @classmethod
     def join(cls, *parts: "Examples") -> "Examples":
@@ -48,21 +50,25 @@ def draw(windows: Examples, band: Band, count: int, rng: np.random.Generator) ->
     clean = windows.take(~windows.alcohol)
     # Vapour that the sensors did not see must not teach that clean air is alcohol.
     seen = windows.take(windows.alcohol & (windows.highest > GATE))
-    quarter = count // 4
+    # Faint vapour is only made up where the clean recordings do not reach such levels themselves.
+    quiet = max(1 - float((clean.strongest > GATE).mean()) / _CROWDED_SHARE, 0.0)
+    half = count // 2
+    made_up = round(quiet * half / 2) if len(seen.alcohol) else half
     hardest = np.argsort(-clean.strongest, kind="stable")[: max(len(clean.alcohol) // 4, 1)]
-    parts = [_pick(clean, quarter, rng), _pick(clean.take(hardest), quarter, rng)]
-    if len(seen.alcohol):
-        parts.append(_at_most(_pick(seen, quarter, rng), band.ceiling))
-    faint = max(_FAINT, float(np.quantile(clean.strongest, 0.9)))
-    levels = rng.uniform(faint, band.ceiling, (4 - len(parts)) * quarter)
-    parts.append(_weak_exposures(clean, seen, levels, rng))
+    levels = rng.uniform(_FAINT, band.ceiling, made_up)
+    parts = [
+        _pick(clean, half - made_up // 2, rng),
+        _pick(clean.take(hardest), made_up // 2, rng),
+        _at_most(_pick(seen, half - made_up, rng), band.ceiling),
+        _weak_exposures(clean, seen, levels, rng),
+    ]
     examples = _drop_sensors(Examples.join(*parts), rng)
     return examples.take(rng.permutation(len(examples.alcohol)))
 
 
 def _pick(windows: Examples, count: int, rng: np.random.Generator) -> Examples:
     """Without repeats, until every window has been used."""
-    return windows.take(np.resize(rng.permutation(len(windows.alcohol)), count))
+    return windows.take(np.resize(rng.permutation(len(windows.alcohol)), count).astype(np.intp))
 
 
 def _at_most(windows: Examples, ceiling: float) -> Examples:

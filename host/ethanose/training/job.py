@@ -19,7 +19,7 @@ from ethanose.simulation import is_simulated
 from ethanose.training import holdout, paper, recipe, rivals
 from ethanose.training.recipe import Fitted, Options
 
-_REPEATS, _REPEAT_BELOW_WINDOWS, _REPEAT_FROM_GROUPS = 3, 1000, 10
+_REPEATS, _REPEAT_FROM_GROUPS = 3, 10
 
 
 @dataclass
@@ -82,7 +82,7 @@ def train(
 ) -> Training:
     surveys = _survey(folder, recordings, options)
     groups = len({each.group for each in recordings})
-    small = sum(len(each.alcohol) for each in surveys) < _REPEAT_BELOW_WINDOWS
+    small = sum(len(each.alcohol) for each in surveys) < recipe.FEW_WINDOWS
     repeats = repeats or (_REPEATS if small and groups >= _REPEAT_FROM_GROUPS else 1)
     no_holdout = None
     try:

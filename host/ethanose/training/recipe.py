@@ -1,7 +1,7 @@
 """The default way from labelled recordings to a model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +30,10 @@ QUICK_SEARCH = Settings(searches=60, generations=15, goal=0.99, patience=12)
 WARM_UP_S = 45.0
 LEAST_WINDOWS = 6  # of each class
 MOST_SENSORS = 64
-_SEARCH_ROWS, _FIT_ROWS = 600, 2000
+FEW_WINDOWS, _LEADERS = 1000, 10
+_LEAST_ROWS, _SEARCH_ROWS, _FIT_ROWS = 200, 600, 2000
+# In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
+_KERNEL_WIDTH = 3.0
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,15 @@ def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
     spec = fitted_conditioning(surveys, options)
     windows = _windows(surveys, spec)
     band, rng = fit_band(windows), np.random.default_rng(options.seed)
-    examples = draw(windows, band, _FIT_ROWS, rng)
+    examples = draw(windows, band, min(max(len(windows.alcohol), _LEAST_ROWS), _FIT_ROWS), rng)
     table = feature_table(examples.stats, np.array(spec.span))
-    some = examples.take(np.arange(_SEARCH_ROWS))
+    some = examples.take(slice(_SEARCH_ROWS))
     folds = group_folds(some.alcohol, some.groups, 3, options.seed)
-    selection = select(table[:_SEARCH_ROWS], some.alcohol, folds, options)
+    selection = select(table[:_SEARCH_ROWS], some.alcohol, folds, options, _KERNEL_WIDTH)
+    if len(windows.alcohol) < FEW_WINDOWS:
+        # One window then decides each stepwise choice, so the ranking's leaders are kept too.
+        columns = dict.fromkeys(selection.columns + selection.ranking[:_LEADERS])
+        selection = replace(selection, columns=list(columns))
     return finish(surveys, spec, band, table, examples.alcohol, selection, options)
 
 
@@ -128,9 +135,11 @@ def min_max(rows: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
     return tuple(np.nan_to_num(low).tolist()), tuple(np.where(span > 1e-9, span, 1.0).tolist())
 
 
-def select(table: Floats, alcohol: NDArray[np.bool_], folds: Any, options: Options) -> Selection:
+def select(
+    table: Floats, alcohol: NDArray[np.bool_], folds: Any, options: Options, width: float = 1.0
+) -> Selection:
     return select_features(
-        StandardScaler().fit_transform(table),
+        StandardScaler().fit_transform(table) / width,
         alcohol,
         folds,
         options.search,
@@ -141,9 +150,11 @@ def select(table: Floats, alcohol: NDArray[np.bool_], folds: Any, options: Optio
     )
 
 
-def svm_pipeline(columns: Sequence[int], kernel: str = "rbf") -> Pipeline:
+def svm_pipeline(columns: Sequence[int], kernel: str = "rbf", width: float = 1.0) -> Pipeline:
     chosen = ColumnTransformer([("scale", StandardScaler(), list(columns))])
-    return Pipeline([("chosen", chosen), ("svm", SVC(kernel=kernel, gamma=1 / len(columns)))])
+    return Pipeline(
+        [("chosen", chosen), ("svm", SVC(kernel=kernel, gamma=1 / len(columns) / width**2))]
+    )
 
 
 def finish(
@@ -156,7 +167,9 @@ def finish(
     options: Options,
 ) -> Fitted:
     """Fit the final SVM with scikit-learn, and write it down as a model."""
-    pipeline = svm_pipeline(selection.columns).fit(table, alcohol.astype(int))
+    pipeline = svm_pipeline(selection.columns, width=_KERNEL_WIDTH if band else 1.0).fit(
+        table, alcohol.astype(int)
+    )
     scaler, svc = pipeline["chosen"].named_transformers_["scale"], pipeline["svm"]
     svm = Svm(
         features=tuple(spec.feature_names[column] for column in selection.columns),
