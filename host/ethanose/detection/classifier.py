@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ethanose.detection.features import feature_table, plain_table, shifted
+from ethanose.detection.features import shifted, table_maker
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats
 from ethanose.detection.windows import MEAN
@@ -10,14 +10,16 @@ from ethanose.detection.windows import MEAN
 _RUNGS = 6
 _HAIR = 0.01
 _BEYOND = 0.25  # the score goes on rising above the ceiling, gently
-_ROWS = 512  # at a time, to bound the kernel's memory
+_ROWS = 128  # at a time, to bound the kernel's memory
 
 
 class Classifier:
     def __init__(self, model: Model) -> None:
         svm, names = model.svm, model.conditioning.feature_names
         self._svm, self._band = svm, model.band
-        self._span = np.array(model.conditioning.span)
+        self.table = table_maker(
+            model.conditioning.span, ranked=model.conditioning.drift_line is None
+        )
         self._columns = np.array([names.index(feature) for feature in svm.features])
         self._mean, self._scale = np.array(svm.mean), np.array(svm.scale)
         self._vectors = np.array(svm.support_vectors).T.copy()
@@ -28,9 +30,9 @@ class Classifier:
     def score(self, stats: Floats) -> Floats:
         """(k,) from (k, sensors, 8). Above 0 is alcohol; NaN where no sensor was believed."""
         if self._band is None:
-            return self.decide(plain_table(stats))
+            return self.decide(self.table(stats))
         strongest = np.fmax.reduce(stats[..., MEAN], axis=1)
-        svm = self.decide(feature_table(stats, self._span))
+        svm = self.decide(self.table(stats))
         # Under the floor nothing is alcohol, but windows keep their order.
         score = np.minimum(svm, 0.0) - _HAIR / (1 + np.maximum(svm, 0.0))
         rows = (strongest > self._band.floor).nonzero()[0]
@@ -45,15 +47,14 @@ class Classifier:
         """An RBF SVM falls back to its intercept far from its data; this maximum cannot fall."""
         shares = np.minimum(self._rungs / strongest[:, None], 1.0)
         copies = shifted(stats[:, None], stats[:, None, :, MEAN] * shares[..., None])
-        table = feature_table(copies.reshape(-1, *stats.shape[1:]), self._span)
+        table = self.table(copies.reshape(-1, *stats.shape[1:]))
         return self.decide(table).reshape(shares.shape).max(axis=1)
 
     def decide(self, table: Floats) -> Floats:
         """The SVM's decision function on rows of the feature table."""
-        points = (table[:, self._columns] - self._mean) / self._scale
-        out = np.empty(len(points))
-        for start in range(0, len(points), _ROWS):
-            apart = points[start : start + _ROWS, :, None] - self._vectors
-            kernel = np.exp(-self._svm.gamma * (apart * apart).sum(axis=1))
-            out[start : start + _ROWS] = (kernel * self._weights).sum(axis=1)
-        return out + self._svm.intercept
+        if len(table) > _ROWS:
+            return np.concatenate([self.decide(part) for part in np.array_split(table, 2)])
+        points = (table.take(self._columns, axis=1) - self._mean) / self._scale
+        apart = points[:, :, None] - self._vectors
+        kernel = np.exp(np.add.reduce(apart * apart, axis=1) * -self._svm.gamma)
+        return np.add.reduce(kernel * self._weights, axis=1) + self._svm.intercept

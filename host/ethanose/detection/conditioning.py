@@ -94,7 +94,7 @@ class Conditioner:
             np.concatenate((block.before, block.values)), self._unit
         )
         stats = block.statistics(signal[1:])
-        readings = wiring.read(block, signal[1:], signal[:1], stats, self._rails)
+        readings = wiring.read(block, signal, stats, self._rails)
         columns = block.end_s, block.sizes, readings, block.mean(block.extras)
         airs = [self._step(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
         sensors = range(len(self._wires))
@@ -123,8 +123,8 @@ class Conditioner:
             baseline.shift(jump)
             self._lowest = {}
         offset = self._climate.offset
-        readings = [Reading(*row) for row in rows]
-        health = [wire.check(each, size) for wire, each in zip(self._wires, readings, strict=True)]
+        readings = list(map(Reading._make, rows))
+        health = [w.check(readings[i], size, rows[i - 1][0]) for i, w in enumerate(self._wires)]
         every = [each.level + offset for each in readings]
 
         supply_error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not fitted
@@ -134,7 +134,7 @@ class Conditioner:
             return Air(time_s, health, fault, False, {}, offset)
         if supply_error <= _SUPPLY_TOLERANCE and Health.SHORTED in health:
             self._vouch(health, every)
-        self._jury.review(time_s, health, every, [i for i, w in enumerate(self._wires) if w.jumped])
+        self._jury.review(time_s, health, every, self._wires)
         self._note_heat(time_s, sum(map(health.count, _UNHEATED)) > len(health) / 2)
 
         levels = {i: every[i] for i, each in enumerate(health) if each in WORKING}

@@ -43,9 +43,9 @@ class Detector:
         for air, score, rows in zip(conditioned.airs, scores, columns, strict=True):
             score = score if air.excess else None
             state, alert = self._policy.step(air, score)
-            readings, baselines, strengths = [
-                tuple([x if x == x else None for x in row]) for row in rows
-            ]
+            if len(air.excess) < len(air.health):
+                rows = [[x if x == x else None for x in row] for row in rows]
+            readings, baselines, strengths = map(tuple, rows)
             windows.append(
                 Window(
                     air.time_s, state, score, readings, baselines, strengths,
@@ -55,7 +55,10 @@ class Detector:
         return windows
 
     def swap(self, model: Model) -> None:
-        """Go on with another model. An open alert stays open, and its baseline stays held."""
+        """Go on with another model. An open alert stays open.
+
+        Other conditioning starts as after a restart: a short warm-up, then the held baseline.
+        """
         if model.sensors != self.model.sensors:
             raise EthanoseError(
                 f"the new model reads {', '.join(model.sensors)}, not the sensors in use"

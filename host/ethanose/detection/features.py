@@ -1,5 +1,7 @@
 """The table that the search chooses from, and that the classifier reads."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ethanose.detection.samples import Floats
@@ -35,20 +37,29 @@ def plain_table(stats: Floats) -> Floats:
     return np.nan_to_num(stats).reshape(-1, stats.shape[1] * stats.shape[2])
 
 
-def feature_table(stats: Floats, span: Floats) -> Floats:
-    """(k, (sensors + 3) x 9) from conditioned statistics, NaN for a lost sensor.
+def table_maker(span: tuple[float, ...], ranked: bool) -> Callable[[Floats], Floats]:
+    return FeatureTable(span) if ranked else plain_table
+
+
+class FeatureTable:
+    """Makes (k, (sensors + 3) x 9) from conditioned statistics, which are NaN for a lost sensor.
 
     Dividing by `span` is the min-max scaling; its offset has left with the drift line. A lost
     sensor takes the values of the middle one.
     """
-    means = stats[..., MEAN]
-    known = means == means
-    order = (-means).argsort(axis=1, kind="stable")  # NaN sorts last
-    count = known.sum(axis=1)
-    ranks = np.zeros((len(stats), len(RANKS)), dtype=np.intp)
-    ranks[:, 1], ranks[:, 2] = count > 1, count // 2
-    rows = np.arange(len(stats))[:, None]
-    ranked = stats[rows, order[rows, ranks]]
-    own = np.where(known[..., None], stats, ranked[:, 2:]) / span[:, None] ** _SPAN_POWER
-    table = np.arcsinh(np.concatenate((own, ranked), axis=1) / _KNEES)
-    return table.reshape(-1, (len(span) + len(RANKS)) * len(COLUMNS))
+
+    def __init__(self, span: tuple[float, ...]) -> None:
+        spans = np.array(span + (1.0,) * len(RANKS))
+        self._divisors = spans[:, None] ** _SPAN_POWER * _KNEES
+        self._sensors = np.arange(len(span))
+        # Where each of RANKS lies in the order, by the number of sensors that work.
+        self._places = np.array([(0, n > 1, n // 2) for n in range(len(span) + 1)])
+
+    def __call__(self, stats: Floats) -> Floats:
+        means = stats[..., MEAN]
+        known = means == means
+        order = (-means).argsort(axis=1, kind="stable")  # NaN sorts last
+        rows = np.arange(len(stats))[:, None]
+        ranked = order[rows, self._places[np.add.reduce(known, axis=1)]]
+        sources = np.concatenate((np.where(known, self._sensors, ranked[:, 2:]), ranked), axis=1)
+        return np.arcsinh(stats[rows, sources] / self._divisors).reshape(-1, self._divisors.size)

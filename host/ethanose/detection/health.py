@@ -16,19 +16,22 @@ _SLAM = 2.0  # log conductance gained in the one sample that reached the rail
 _NOISY, _NOISY_COUNTS = 0.05, 5.0  # real sensors measured 1.3 to 2.1 counts
 _JUMP, _JUMP_COUNTS = 0.08, 15.0
 _COARSE = 0.04  # log conductance a count
-_STUCK_S, _NEVER_MOVED_S, _ECHO_S = 120.0, 40.0, 30.0
+_STUCK_S, _NEVER_MOVED_S = 120.0, 40.0
+_ECHO_S, _ECHO_SHARE, ECHO_NEAR = 30.0, 0.7, 0.2
 
 
 class Reading(NamedTuple):
-    """One sensor in one window, in log conductance."""
+    """One sensor in one window, in log conductance. The last five add up over its samples."""
 
     level: float
     high: float
     low: float
-    roughness: float  # movement a sample that goes nowhere
     jump: float  # the largest step between samples
-    echo: float  # distance from the channel before
-    slammed: float  # samples that reached the rail in one step
+    net: float  # the steps
+    travel: float  # their sizes
+    unlike_last: float  # how they differ from the steps of the channel before
+    unlike_other: float  # and of the one before that
+    slammed: float  # steps that reached the rail from far below
 
 
 class Rails:
@@ -48,21 +51,44 @@ class Rails:
         return self._count * (2 + 2 * math.cosh(level + self._load))
 
 
-def read(block: Block, signal: Floats, before: Floats, stats: Floats, rails: Rails) -> Floats:
-    """(k, sensors, 7): the fields of a Reading."""
-    previous = np.concatenate((before, signal[:-1]))
-    step = signal - previous
-    step[step != step] = 0.0
-    size = np.abs(step)
-    sizes = block.sizes[:, None]
-    out = np.empty((len(Reading._fields), *stats.shape[:2]))
-    out[0], out[1], out[2] = stats[..., MEAN], stats[..., MAX], stats[..., MIN]
-    out[3] = (block.sum(size) - np.abs(block.sum(step))) / sizes
-    out[4] = np.maximum.reduceat(size, block.starts)
-    out[5, :, 0] = np.inf
-    out[5, :, 1:] = block.sum(np.abs(signal[:, 1:] - signal[:, :-1])) / sizes
-    out[6] = block.sum((signal >= rails.top) > (previous >= rails.top - _SLAM))
-    return out.transpose(1, 2, 0)
+def read(block: Block, signal: Floats, stats: Floats, rails: Rails) -> Floats:
+    """(k, sensors, 9): the fields of a Reading. `signal` begins with the row before the block."""
+    step = signal[1:] - signal[:-1]
+    step[np.isnan(step)] = 0.0
+    sensors = step.shape[1]
+    ring = np.concatenate((step, step, step), axis=1)
+    others = ring[:, 2 * sensors - 1 : -1], ring[:, 2 * sensors - 2 : -2]
+    slammed = (signal[1:] >= rails.top) > (signal[:-1] >= rails.top - _SLAM)
+    terms = np.array((step, step, step - others[0], step - others[1], slammed))
+    np.abs(terms[1:], out=terms[1:])
+    jump = np.maximum.reduceat(terms[1], block.starts)
+    sums = np.add.reduceat(terms, block.starts, axis=1)
+    heads = stats[..., MEAN], stats[..., MAX], stats[..., MIN], jump
+    return np.concatenate((heads, sums)).transpose(1, 2, 0)
+
+
+class _Echo:
+    """Two sensors each have their own noise; a floating input has that of the one before it.
+
+    Ripple on the supply is shared by every channel, so a third one has to be less alike.
+    """
+
+    def __init__(self, window_s: float) -> None:
+        self._window_s, self._keep = window_s, math.exp(-window_s / _ECHO_S)
+        self._near_s = self._own = self._last = self._other = 0.0
+        self._heard = False
+
+    def heard(self, reading: Reading, level_before: float) -> bool:
+        if not abs(reading.level - level_before) < ECHO_NEAR:
+            self._near_s = self._own = self._last = self._other = 0.0
+            return False
+        self._near_s += self._window_s
+        self._own = self._keep * self._own + reading.travel - abs(reading.net)
+        self._last = self._keep * self._last + reading.unlike_last
+        self._other = self._keep * self._other + reading.unlike_other
+        share = 1.0 if self._heard else _ECHO_SHARE
+        self._heard = self._near_s >= _ECHO_S and self._last < share * min(self._own, self._other)
+        return self._heard
 
 
 class Wire:
@@ -70,15 +96,19 @@ class Wire:
 
     def __init__(self, rails: Rails, window_s: float) -> None:
         self._rails, self._window_s = rails, window_s
-        self._flat_s = self._echo_s = 0.0
-        self._flat_at = math.nan
+        self._flat_s, self._flat_at = 0.0, math.nan
         self._moved = self._slammed = False
-        self.jumped = False
+        self._echo = _Echo(window_s)
+        self._jumped_to = math.inf
+        self.jumped = False  # by a step, as vapour cannot make it
+        self.climbing = False  # on from the last window's jump, so that was vapour after all
 
-    def check(self, reading: Reading, samples: int) -> Health:
-        level, high, low, roughness, jump, echo, slammed = reading
+    def check(self, reading: Reading, samples: int, level_before: float) -> Health:
+        """`level_before` is the level of the channel that is read before this one."""
+        level, high, low, jump, net, travel, _, _, slammed = reading
         rails = self._rails
-        self.jumped = False
+        self.jumped, self.climbing = False, high > self._jumped_to + _JUMP
+        self._jumped_to = math.inf
         if level != level:
             return Health.MISSING
         if high >= rails.top:
@@ -96,12 +126,12 @@ class Wire:
             return Health.COARSE
         if samples * _FAST_S < self._window_s:
             return Health.OK
+        roughness = (travel - abs(net)) / samples  # movement that goes nowhere
         if roughness > _NOISY and roughness > _NOISY_COUNTS * count:
             return Health.NOISY
-        self.jumped = jump > _JUMP and jump > _JUMP_COUNTS * count
-        # Two sensors have noise of their own; a floating input has that of the one before it.
-        self._echo_s = self._echo_s + self._window_s if echo < roughness / 2 else 0.0
-        return Health.FLOATING if self._echo_s >= _ECHO_S else Health.OK
+        if jump > _JUMP and jump > _JUMP_COUNTS * count and jump > 0.6 * (high - low):
+            self.jumped, self._jumped_to = True, high
+        return Health.FLOATING if self._echo.heard(reading, level_before) else Health.OK
 
     def _is_stuck(self, high: float, low: float, samples: int) -> bool:
         if high == low == self._flat_at:

@@ -6,7 +6,7 @@ from statistics import median
 from ethanose.detection.baseline import GATE, Baseline
 from ethanose.detection.events import Health
 from ethanose.detection.exposure import Levels
-from ethanose.detection.health import WORKING
+from ethanose.detection.health import ECHO_NEAR, WORKING, Wire
 
 _COLD_DROP, _COLD_BELOW_CENTRE, _COLD_BELOW_RANGE = 0.55, 0.4, 0.8
 _AGREES = 0.12
@@ -41,7 +41,7 @@ class Jury:
         self._excess: Levels = {}
 
     def review(
-        self, time_s: float, health: list[Health], levels: list[float], jumped: list[int]
+        self, time_s: float, health: list[Health], levels: list[float], wires: list[Wire]
     ) -> None:
         """Amend `health`, which holds what each sensor's own signal says."""
         lines = self._baseline.lines
@@ -54,20 +54,30 @@ class Jury:
         if not lines:
             return
         lost = [i for i, each in enumerate(health) if each not in WORKING]
-        if len(lost) <= self.may_lose:  # more at once is the supply or the chip, not a sensor
+        jumped = [i for i, wire in enumerate(wires) if wire.jumped and not wire.climbing]
+        for i, suspect in list(self._suspects.items()):
+            if wires[i].climbing and suspect.others is not None:
+                del self._suspects[i]
+        if (lost or jumped) and len(lost) <= self.may_lose:  # more is the supply or the chip
             self._accuse(time_s, health, lost, jumped)
-        self._retry(time_s, health, levels, excess)
-        self._excess = {i: e for i, e in excess.items() if health[i] in WORKING}
-        self._find_deaf(health)
+        if self._suspects or len(excess) < len(health):
+            self._retry(time_s, health, levels, excess)
+            excess = {i: e for i, e in excess.items() if health[i] in WORKING}
+        self._excess = excess
+        if self._baseline.held or any(self._deaf_s):
+            self._find_deaf(health)
 
     def doubt_loner(self, time_s: float, health: list[Health], levels: Levels) -> None:
-        """At power-on, one sensor far above its clean air with no other near it is miswired."""
+        """At power-on, one sensor far above its clean air, alone and like its neighbour, floats."""
         if not self.may_lose or len(levels) < 2:
             return
         *_, second, first = sorted(levels, key=lambda i: levels[i] - self._centre[i])
         highest = self._baseline.highest
         lead = levels[first] - self._centre[first] - levels[second] + self._centre[second]
-        if lead > _ALONE and levels[first] > highest[first] and levels[second] < highest[second]:
+        alone = (
+            lead > _ALONE and levels[first] > highest[first] and levels[second] < highest[second]
+        )
+        if alone and abs(levels[first] - levels.get(first - 1, levels[first])) < ECHO_NEAR:
             health[first] = Health.FLOATING
             self._suspects[first] = _Suspect(Health.FLOATING, time_s, 0.0)
 

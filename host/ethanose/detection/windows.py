@@ -25,37 +25,42 @@ class Block:
     extras: Floats  # (n, 3) temperature, humidity and supply
     before: Floats  # (1, sensors) the row ahead of the first
 
-    def sum(self, rows: NDArray) -> Floats:
+    def sum(self, rows: Floats) -> Floats:
         # reduceat adds in row order, so no result depends on where the stream was cut.
-        return np.add.reduceat(rows, self.starts, dtype=np.float64)
+        return np.add.reduceat(rows, self.starts)
 
     def mean(self, rows: Floats) -> Floats:
         """Of the rows that are not NaN; NaN where there are none."""
-        known = rows == rows
-        count = self.sum(known)
-        return self.sum(np.where(known, rows, 0.0)) / np.where(count, count, np.nan)
+        filled, count, _ = self._fill(rows)
+        return self.sum(filled) / count
 
     def statistics(self, signal: Floats) -> Floats:
         """(k, sensors, 8), to the formulas of the cabin paper's Table 1."""
-        known = signal == signal
-        count = self.sum(known)
-        count[count == 0] = np.nan
-        out = np.empty((len(STATISTICS), *count.shape))
-        out[MEAN] = self.sum(np.where(known, signal, 0.0)) / count
-        out[MAX] = np.fmax.reduceat(signal, self.starts)
-        out[MIN] = np.fmin.reduceat(signal, self.starts)
-        out[RANGE] = out[MAX] - out[MIN]
-        deviation = np.where(known, signal - out[MEAN].repeat(self.sizes, axis=0), 0.0)
+        filled, count, missing = self._fill(signal)
+        mean = self.sum(filled) / count
+        high, low = np.fmax.reduceat(signal, self.starts), np.fmin.reduceat(signal, self.starts)
+        deviation = signal - mean.repeat(self.sizes, axis=0)
+        if missing is not None:
+            deviation[missing] = 0.0
         square = deviation * deviation
-        out[VARIANCE] = variance = self.sum(square) / count
-        out[STD] = np.sqrt(variance)
+        variance, spread = self.sum(square) / count, high - low
         # A flat window has no shape: an infinite denominator makes both of these 0.
-        shaped = out[RANGE] > 1e-9
-        variance = np.where(shaped, variance, np.inf)
-        unbiased = variance * count / np.maximum(count - 1, 1)
-        out[SKEWNESS] = self.sum(square * deviation) / (count * unbiased * np.sqrt(unbiased))
-        out[KURTOSIS] = self.sum(square * square) / (count * variance * variance) - 3 * shaped
-        return out.transpose(1, 2, 0)
+        shaped = spread > 1e-9
+        second = np.where(shaped, variance, np.inf)
+        unbiased = second * (count / np.maximum(count - 1, 1))
+        skewness = self.sum(square * deviation) / (count * unbiased**1.5)
+        kurtosis = self.sum(square * square) / (count * second * second) - 3.0 * shaped
+        columns = mean, variance, skewness, kurtosis, np.sqrt(variance), high, low, spread
+        return np.array(columns).transpose(1, 2, 0)
+
+    def _fill(self, rows: Floats) -> tuple[Floats, Floats, NDArray[np.bool_] | None]:
+        """The rows with 0 for NaN, how many are known in each window, and which are not."""
+        missing = np.isnan(rows)
+        if not np.count_nonzero(missing):
+            return rows, self.sizes[:, None].astype(float), None
+        count = self.sum(1.0 - missing)
+        count[count == 0] = np.nan
+        return np.where(missing, 0.0, rows), count, missing
 
 
 class Windower:
@@ -67,34 +72,34 @@ class Windower:
         self._before = np.full((1, sensors), np.nan)
         self._last_s = -np.inf
         self._open = -np.inf  # the first window that has not closed
-        self._closed: float | None = None  # the last window that was given out
+        self._closed = -np.inf  # the last window that was given out
 
     def cut(self, samples: Samples) -> Block | None:
         """The windows that these samples complete."""
         if not len(samples):
             return None
-        rows = np.concatenate((self._waiting, self._number(samples)))
+        rows = self._number(samples)
+        if len(self._waiting):
+            rows = np.concatenate((self._waiting, rows))
         whole = rows[:, 0].searchsorted(self._open)
         rows, self._waiting = rows[:whole], rows[whole:].copy()
         if not whole:
             return None
-        steps = self._steps(rows)
-        if steps.max() > 1:
-            gaps = np.flatnonzero(steps > 1)
+        windows = np.concatenate(([self._closed], rows[:, 0], [np.inf]))
+        steps = windows[1:] - windows[:-1]
+        edges = steps.nonzero()[0]
+        first = rows[0, 0] if self._closed == -np.inf else self._closed + 1
+        if rows[-1, 0] - first + 1 > len(edges) - 1:
+            gaps = np.flatnonzero((steps > 1) & (steps < np.inf))
             filler = np.full((len(gaps), rows.shape[1]), np.nan)
             filler[:, 0] = rows[gaps, 0] - 1
             rows = np.insert(rows, gaps, filler, axis=0)
-            steps = self._steps(rows)
-        starts = steps.nonzero()[0]
-        sizes = np.concatenate((starts[1:], [len(rows)])) - starts
+            edges = np.diff(rows[:, 0], prepend=-np.inf, append=np.inf).nonzero()[0]
+        starts, sizes = edges[:-1], edges[1:] - edges[:-1]
         values, before = rows[:, 2:-3], self._before
         self._before, self._closed = values[-1:].copy(), rows[-1, 0]
         end_s = (rows[starts, 0] + 1) * self._window_s
         return Block(end_s, starts, sizes, rows[:, 1], values, rows[:, -3:], before)
-
-    def _steps(self, rows: Floats) -> Floats:
-        previous = rows[0, 0] - 1 if self._closed is None else self._closed
-        return rows[:, 0] - np.concatenate(([previous], rows[:-1, 0]))
 
     def _number(self, samples: Samples) -> Floats:
         """One row a sample, led by its window's number."""

@@ -17,7 +17,7 @@ from ethanose import __version__
 from ethanose.detection import Floats, FrontEnd, Model, Recording
 from ethanose.detection.calibration import Survey, clean_air, sample_interval_s, unfitted
 from ethanose.detection.conditioning import condition
-from ethanose.detection.features import feature_table
+from ethanose.detection.features import FeatureTable
 from ethanose.detection.model import Band, Conditioning, Svm
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.splits import group_folds
@@ -109,7 +109,7 @@ def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
     windows = _windows(surveys, spec)
     band, rng = fit_band(windows), np.random.default_rng(options.seed)
     examples = draw(windows, band, min(max(len(windows.alcohol), _LEAST_ROWS), _FIT_ROWS), rng)
-    table = feature_table(examples.stats, np.array(spec.span))
+    table = FeatureTable(spec.span)(examples.stats)
     some = examples.take(slice(_SEARCH_ROWS))
     folds = group_folds(some.alcohol, some.groups, 3, options.seed)
     selection = select(table[:_SEARCH_ROWS], some.alcohol, folds, options, _KERNEL_WIDTH)
