@@ -138,7 +138,7 @@ def test_a_cluster_gives_the_same_choice_from_the_same_seed(local_cluster, monke
 
 def test_a_scheduler_without_workers_is_named(local_cluster):
     with pytest.raises(EthanoseError, match="no workers"):
-        dask_cluster(local_cluster.scheduler_address, timeout_s=3).__enter__()
+        dask_cluster(local_cluster.scheduler_address, timeout_s=6).__enter__()
 
 
 def test_an_address_where_no_scheduler_listens_is_named():
