@@ -133,6 +133,7 @@ def test_day_or_month_first_does_not_matter_within_one_day(saved):
         (["time_s,a", '0,"1,002"', "1,998"], "line 2: '1,002' in a may hold thousands"),
         (["time_s,a,b", "0,5,200,300", "1,0,201,301"], "too many cells"),
         (["time_s,a,alcohol", "0,200,no", "1,201,perhaps"], "line 3: 'perhaps'.*--alcohol"),
+        (["time_s,a,alcohol", "0,200,0", "1,201,0.5"], "line 3: '0.5'"),
         (["time_s,a,alcohol", "0,200,", "1,201,1"], "line 2: alcohol is empty"),
         (["time_s,alcohol", "0,200", "1,201"], "holds readings.*--sensors alcohol"),
         (["time_s,a", *(f"{t},200" for t in (0, 5, 1, 6, 2, 7, 3, 8))], "backwards.*--split"),

@@ -60,6 +60,21 @@ def spare_cells(widths: Ints, columns: int) -> Ints:
     return (widths > max(usual, columns)).astype(np.int8) - (widths < min(usual, columns))
 
 
+def split_numbers(text: bytes, separator: str, first_row: int, width: int) -> pl.DataFrame | None:
+    """The rows from `first_row` on, in half the memory of text, if all cells are plain numbers."""
+    try:
+        return pl.read_csv(
+            text,
+            has_header=False,
+            separator=separator,
+            quote_char=None,
+            skip_lines=first_row,
+            schema={str(column): pl.Float64 for column in range(width)},
+        )
+    except pl.exceptions.PolarsError:
+        return None
+
+
 def split(text: bytes, separator: str, quoted: bool, width: int) -> pl.DataFrame:
     """One row for each that `measure` counts, cut or padded to `width`."""
     cells = pl.read_csv(

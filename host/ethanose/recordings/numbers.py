@@ -38,13 +38,13 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
+    return cells.cast(pl.String).str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
 def sample(cells: pl.Series) -> list[str]:
     """Filled cells from all along a column."""
     filled = cells.drop_nulls()
-    spread = filled.gather_every(len(filled) // _SAMPLE + 1).to_list()
+    spread = filled.gather_every(len(filled) // _SAMPLE + 1).cast(pl.String).to_list()
     return [cell for cell in spread if cell.lower() not in MISSING]
 
 
@@ -57,6 +57,8 @@ def unit_in_cells(cells: pl.Series) -> str:
 
 def to_numbers(cells: pl.Series, file_mark: str | None) -> pl.Series:
     """Null where a cell is not a number. `file_mark` settles what the column itself does not."""
+    if cells.dtype.is_numeric():
+        return cells
     if file_mark == ",":
         plain = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         settled = not cells.str.contains(".", literal=True).any()
@@ -102,6 +104,8 @@ def _spelled(cells: pl.Series, unit: str, file_mark: str | None) -> pl.Series:
 
 def to_flags(cells: pl.Series) -> pl.Series:
     """1, 0, or null where a cell says neither."""
+    if cells.dtype.is_numeric():
+        return cells.set(~cells.is_in([0.0, 1.0]).fill_null(False), None)
     meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
     for word in cells.drop_nulls().unique():
         if number := re.fullmatch(r"([01])(?:[.,]0*)?(?:e[-+]?0+)?", word.lower()):

@@ -55,7 +55,8 @@ def read_recording(path: Path | str, sensors: Sequence[str] | None = None) -> Re
 
 
 def read_file(path: Path, hints: Hints) -> Reading:
-    table = named(read_table(path), hints)
+    needs_spelling = hints.split or hints.group or hints.alcohol
+    table = named(read_table(path, compact=not needs_spelling), hints)
     if not len(table):
         raise EthanoseError(f"{path}: has no rows of readings; save it again as UTF-8 CSV")
     clock = read_clock(table, hints)

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
 from ethanose.recordings import logs, numbers, times
-from ethanose.recordings.grid import Grid, Ints, is_quoted, measure, spare_cells, split
+from ethanose.recordings.grid import (
+    Grid,
+    Ints,
+    is_quoted,
+    measure,
+    spare_cells,
+    split,
+    split_numbers,
+)
 from ethanose.recordings.layout import SPACES, find_layout, find_separator, plain_name
 from ethanose.recordings.source import check_shape, read_lines
 
@@ -61,7 +69,7 @@ class Table:
         return EthanoseError(f"{self.path}, line {self.lines[row]}: {problem}")
 
     def text(self, column: str) -> list[str]:
-        return self.cells[column].str.normalize("NFC").fill_null("").to_list()
+        return self.cells[column].cast(pl.String).str.normalize("NFC").fill_null("").to_list()
 
     def unit(self, column: str) -> str:
         """What is typed after the numbers, as a plain name: `v` for `1.25 V`."""
@@ -115,7 +123,7 @@ class Table:
         return np.where(np.isinf(values), np.nan, values)
 
     def _bad_cell(self, row: int, column: str, problem: str) -> EthanoseError:
-        return self.error(row, f"{self.cells[column][int(row)][:40]!r} in {column} {problem}")
+        return self.error(row, f"{str(self.cells[column][int(row)])[:40]!r} in {column} {problem}")
 
 
 class DateOrderError(EthanoseError):
@@ -131,11 +139,12 @@ def listed(names: list[str] | tuple[str, ...]) -> str:
     return ", ".join(name[:30] for name in names[:16]) + (", ..." if len(names) > 16 else "")
 
 
-def read_table(path: Path | str, header: bool = True) -> Table:
+def read_table(path: Path | str, header: bool = True, compact: bool = False) -> Table:
     """Read separated text, a serial log, JSON lines, `.gz` or `.xlsx`.
 
     Without a header in the file the columns are `column1`, `column2`... `header=False` looks for
-    none, and keeps every row that holds something.
+    none, and keeps every row that holds something. `compact` keeps a table of nothing but numbers
+    as numbers, which loses their spelling: `text` then gives 7.0 for 007.
     """
     path = Path(path)
     text = read_lines(path)
@@ -147,7 +156,7 @@ def read_table(path: Path | str, header: bool = True) -> Table:
         text = re.sub(rb"(?m)^```.*", b"", text)
     text, stamps = logs.take_stamps(text, _head(text))
     try:
-        grid, separator = _grid(path, text, header)
+        grid, separator = _grid(path, text, header, compact)
     except csv.Error as error:
         raise EthanoseError(f"{path}: a quoted cell runs on ({error}); close its quotes") from error
     names = _distinct(grid.headings or [""] * grid.cells.width)
@@ -155,7 +164,7 @@ def read_table(path: Path | str, header: bool = True) -> Table:
     empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     if stamps is not None and STAMP not in names:
         cells = cells.with_columns(stamps.gather(grid.lines - 1).alias(STAMP))
-    head = cells.head(_HEAD_LINES)
+    head = cells.select(pl.col(pl.String)).head(_HEAD_LINES)
     mark = numbers.decimal_mark(cell for column in head for cell in column.drop_nulls())
     headings = dict(zip(names, grid.headings, strict=True)) if grid.headings else {}
     mark = mark or ("," if separator == ";" else None)
@@ -169,7 +178,7 @@ def _head(text: bytes) -> list[str]:
     return head[0].decode().split("\n") if head else []
 
 
-def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
+def _grid(path: Path, text: bytes, header: bool, compact: bool) -> tuple[Grid, str]:
     head = _head(text)
     if grid := logs.read_json_lines(path, text, head):
         return grid, ""
@@ -189,7 +198,12 @@ def _grid(path: Path, text: bytes, header: bool) -> tuple[Grid, str]:
     first = int(np.searchsorted(lines, layout.first_row))
     spare = spare_cells(widths[first:], layout.width)
     any_wider = bool((widths[first:] > layout.width).any())
-    cells = split(text, separator, quoted, layout.width + any_wider)[first:]
+    cells = None
+    # With `;` comes the decimal comma, and 1.300 may be a thousand and three hundred.
+    if compact and not (quoted or any_wider or separator == ";"):
+        cells = split_numbers(text, separator, layout.first_row, layout.width)
+    if cells is None or len(cells) != len(spare):
+        cells = split(text, separator, quoted, layout.width + any_wider)[first:]
     if any_wider:
         spare[cells.drop_in_place(cells.columns[-1]).is_not_null().to_numpy()] = 1
     return Grid(layout.headings, cells, lines[first:] + 1, spare), separator
