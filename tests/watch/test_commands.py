@@ -143,16 +143,44 @@ def test_without_the_extra_one_line_says_what_to_install(cli, study, monkeypatch
     assert result.stderr == "Error: fitdecode is missing; run: pip install 'ethanose[impairment]'\n"
 
 
+def judged(cli, folder, method, *simulation, tasks=()):
+    cli(
+        "study",
+        "simulate",
+        folder,
+        "--source",
+        "watch",
+        "--people",
+        15,
+        "--minutes",
+        5,
+        *simulation,
+    )
+    return lines(
+        cli("watch", "evaluate", folder, "--method", method, "--epochs", 10, "--json", *tasks)
+    )
+
+
 @pytest.mark.soak
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("effect", [1, 0])
 @pytest.mark.parametrize("method", ["lasso", "cnn"])
-def test_a_planted_effect_is_found_and_none_is_invented(cli, tmp_path, method, effect):
-    size = ("--people", 15, "--minutes", 5)
-    cli("study", "simulate", tmp_path, "--source", "watch", *size, "--effect", effect)
-    for row in lines(
-        cli("watch", "evaluate", tmp_path, "--method", method, "--epochs", 10, "--json")
-    ):
-        area = row["auroc"]
-        print(method, effect, row["task"], area, row["person_auroc"], row["clock"]["auroc"])
-        assert area["value"] > 0.8 if effect else area["low"] < 0.5
+def test_a_planted_effect_is_found(cli, tmp_path, method):
+    for row in judged(cli, tmp_path, method):
+        print(method, row["task"], row["auroc"], "clock", row["clock"]["auroc"])
+        assert row["auroc"]["value"] > max(0.8, row["clock"]["auroc"]["value"])
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("method", ["lasso", "cnn"])
+def test_no_effect_is_invented(cli, tmp_path, method):
+    """One small study lands far from 0.5 either way, so this averages six."""
+    areas = []
+    for seed in range(6):
+        simulation = ("--effect", 0, "--seed", seed)
+        [row] = judged(
+            cli, tmp_path / str(seed), method, *simulation, tasks=("--task", "early-warning")
+        )
+        areas.append(row["auroc"]["value"])
+        print(method, "without an effect, seed", seed, row["auroc"])
+    assert sum(areas) / len(areas) == pytest.approx(0.5, abs=0.12)

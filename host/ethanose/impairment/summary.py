@@ -103,9 +103,11 @@ def study_report(title: str, study: Study, assessments: Sequence[Assessment]) ->
         "Summary",
         *map(Note, cautions(study, assessments)),
         as_table(assessments),
-        "Intervals are 95%, from resampling whole people. The clock is a model that sees only the "
-        "time of day and the time since the person's first phase. Where everyone drinks on one "
-        "schedule it is perfect within a person, and only the sober arms pull it down.",
+        "Intervals are 95%, from resampling whole people. They take the trained models as given, "
+        "so in a small study chance alone can put one clear of 0.5.",
+        "The clock is a model that sees only the time of day and the time since the person's first "
+        "phase. Where everyone drinks on one schedule it is perfect within a person, and only the "
+        "sober arms pull it down.",
     )
     for group in _by_task(assessments):
         page.section(group[0].task.name, *_task_blocks(group))
