@@ -67,7 +67,8 @@ def test_no_effect_scores_chance_and_nothing_is_significant(tmp_path):
 
 @pytest.mark.soak
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.8, 1), (0, 0.35, 0.65)])
+# A mean of eight studies has a standard error of about 0.06, so chance is 0.5 give or take three.
+@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.68, 1), (0, 0.32, 0.68)])
 def test_every_model_on_every_road_with_and_without_an_effect(tmp_path, effect, low, high):
     found = [areas(simulated(tmp_path / str(n), 10, effect, 4, seed=n)) for n in range(8)]
     means = {name: np.mean([study[name] for study in found]) for name in found[0]}

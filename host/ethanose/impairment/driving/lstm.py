@@ -14,7 +14,7 @@ from ethanose.impairment.tasks import EARLY_WARNING
 # The paper gives its 100 epochs and no sizes. These are small, since a study is.
 WINDOW_STEPS = 40
 HIDDEN = 16
-SCHEDULE = network.Schedule(epochs=100, patience=6, batch=64, learning_rate=0.01)
+SCHEDULE = network.Schedule(epochs=100, patience=10, batch=64, learning_rate=0.03)
 
 
 class _Network(nn.Module):
