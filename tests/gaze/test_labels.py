@@ -77,7 +77,7 @@ def test_any_samples_get_a_label_each(rows):
     steps_s, x_deg, y_deg = np.reshape([(0.017, 0, 0)] * 40 + rows[:30], (-1, 3)).T
     labels = label_samples(steps_s.cumsum(), x_deg, y_deg)
     assert len(labels) == len(x_deg)
-    assert (labels[~np.isfinite(x_deg)] == OTHER).all()
+    assert (labels[~(np.abs(x_deg) <= 360)] == OTHER).all()
 
 
 def test_next_to_nothing_is_left_unlabelled():

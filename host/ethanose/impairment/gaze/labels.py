@@ -45,7 +45,7 @@ def label_samples(time_s: ArrayLike, x_deg: ArrayLike, y_deg: ArrayLike) -> NDAr
     if time.ndim != 1 or not time.shape == x.shape == y.shape:
         raise EthanoseError("time_s, x_deg and y_deg must be three lists of one length")
     labels = np.full(len(time), OTHER, dtype=np.int8)
-    seen = np.flatnonzero(np.isfinite(time + x + y))
+    seen = np.flatnonzero(np.isfinite(time) & (np.abs(x) <= 360) & (np.abs(y) <= 360))
     # A repeated or rewound time stamp gives no velocity.
     seen = seen[np.diff(np.maximum.accumulate(time[seen]), prepend=-np.inf) > 0]
     if len(seen) > 2:
