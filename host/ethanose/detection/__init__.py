@@ -1,7 +1,7 @@
 """Samples in, verdicts out. No I/O, clock or thread."""
 
 from ethanose.detection.clean_air import Memory
-from ethanose.detection.detector import Detector, replay
+from ethanose.detection.detector import Detector, replay, window_features
 from ethanose.detection.events import Alert, AlertKind, Health, State, Window
 from ethanose.detection.frontend import FrontEnd
 from ethanose.detection.model import Model
@@ -22,4 +22,5 @@ __all__ = [
     "Unit",
     "Window",
     "replay",
+    "window_features",
 ]

@@ -98,6 +98,17 @@ class Baseline:
 
     def step(self, time_s: float, levels: Levels, elapsed_s: float, compensated: bool) -> Levels:
         """Each sensor's excess over its line; then the line learns, if the air is clean."""
+        if len(levels) == len(self.lines):
+            return self._step(time_s, levels, elapsed_s, compensated)
+        before = {i: self.lines[i].level for i in levels}
+        excess = self._step(time_s, levels, elapsed_s, compensated)
+        moved = median(self.lines[i].level - was for i, was in before.items())
+        for i in self.lines.keys() - levels.keys():  # a lost sensor is in the same weather
+            self.lines[i].level += moved
+            self.lines[i].anchor = self.lines[i].level
+        return excess
+
+    def _step(self, time_s: float, levels: Levels, elapsed_s: float, compensated: bool) -> Levels:
         if self._exposure is None:
             self._recover_from_dip(levels)
             self._watch_for_vapour(time_s, levels, compensated)
@@ -110,7 +121,6 @@ class Baseline:
                 self._exposure = None
             elif self._exposure.aired(time_s, excess, elapsed_s, _weather(compensated)):
                 self._exposure = None
-                self.shift(median(excess.values()))
                 for i, level in levels.items():
                     self.lines[i] = Line(level, level, rebound=_DEEPEST_DIP / 2)
                 return self._excess(levels)
@@ -166,7 +176,6 @@ class Baseline:
     def _follow(self, levels: Levels, elapsed_s: float) -> None:
         gain = 1 - math.exp(-elapsed_s / _LEVEL_S)
         slope_gain = 1 - math.exp(-elapsed_s / _SLOPE_S)
-        moved = 0.0
         for i, level in levels.items():
             line = self.lines[i]
             error = level - line.level
@@ -180,9 +189,6 @@ class Baseline:
                 line.dipped = min(max(line.dipped - move, 0.0), _DEEPEST_DIP)
             line.rebound -= line.rebound * min(elapsed_s / _REBOUND_S, 1.0)
             line.anchor = min(line.anchor + _CREEP * elapsed_s, line.level + line.dipped)
-            moved += move
-        for i in self.lines.keys() - levels.keys():  # a lost sensor is in the same weather
-            self.lines[i].level += moved / len(levels)
 
     def _teach(self, levels: Levels, elapsed_s: float) -> None:
         """A drive that begins with minutes of clean air teaches the many-day range, once."""

@@ -1,7 +1,7 @@
 """Learns what clean air reads: for training, and to fit a model to other sensors."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from ethanose.detection.clean_air import CleanAir
 from ethanose.detection.conditioning import Conditioned, condition
+from ethanose.detection.events import Health
 from ethanose.detection.frontend import FrontEnd
-from ethanose.detection.health import WORKING
 from ethanose.detection.model import Conditioning, Model
 from ethanose.detection.samples import Floats, Recording, Unit
+from ethanose.detection.windows import STD
 from ethanose.errors import EthanoseError
 
 LEAST_CLEAN_S = 600.0
 TAIL_S = 600.0  # sensors take this long to recover from an exposure
-_RISE, _FALL, _UNSTEADY, _DISAGREE = 0.25, 0.6, 0.03, 1.3  # in log conductance
+_RISE, _FALL, _DISAGREE = 0.25, 0.6, 1.3  # in log conductance
+_BEND, _BEND_OVER_NOISE = 0.016, 2.0  # simulated clean air reaches 0.014 and 1.4
 
 
 def unfitted(
@@ -79,6 +81,12 @@ class Survey:
         return cls(recording, windows, alcohol, usable, clean)
 
     @property
+    def classes(self) -> set[bool]:
+        """The labels that its samples have."""
+        labels = self.recording.alcohol
+        return set() if labels is None else set(np.unique(labels).tolist())
+
+    @property
     def baselines(self) -> Floats:
         """(clean windows, sensors) at 20 C and 50%, where the climate was recorded."""
         offsets = np.array([air.offset for air in self.windows.airs])[:, None]
@@ -132,31 +140,43 @@ def calibrate(model: Model, recordings: Sequence[Recording]) -> Model:
 
 def _objection(survey: Survey, sensors: tuple[str, ...]) -> str | None:
     """Why this recording cannot stand for clean air."""
-    windows, again = survey.windows, "air the car and record again"
+    airs = survey.windows.airs
     if survey.alcohol.any():
         return "is labelled alcohol; calibrate on clean air alone"
+    if survey.clean.any() and (sign := _sign_of_vapour(survey, sensors)):
+        return f"is not clean air: {sign}; air the car and record again with the fan off"
     for i, sensor in enumerate(sensors):
-        faults = [air.health[i] for air in windows.airs if air.health[i] is not WORKING[0]]
-        if len(faults) > max(len(windows.airs) / 4, 12):
-            fault = max(set(faults), key=faults.count)
-            return f"{sensor} is {fault}; check it with `ethanose doctor`, then {again}"
+        faults = Counter(air.health[i] for air in airs if air.health[i] is not Health.OK)
+        if faults.total() > max(len(airs) / 4, 12):
+            return f"{sensor} is {faults.most_common()[0][0]}; check it with `ethanose doctor`"
     if not survey.clean.any():
-        faults = [air.fault for air in windows.airs if air.fault]
-        return faults[-1] if faults else "ends before the sensors have settled; record for longer"
+        causes = [air.fault for air in airs if air.fault]
+        return causes[-1] if causes else "ends before the sensors have settled; record for longer"
+    return None
+
+
+def _sign_of_vapour(survey: Survey, sensors: tuple[str, ...]) -> str | None:
+    windows = survey.windows
     excess, end_s = windows.excess[survey.clean], windows.end_s[survey.clean]
     strongest = np.fmax.reduce(excess, axis=1)
     if (strongest > _RISE).sum() > 1:
         row = strongest.argmax()
-        return (
-            f"is not clean air: {sensors[np.nanargmax(excess[row])]} rises to "
-            f"{math.exp(strongest[row]):.1f}x at {end_s[row]:.0f} s; {again}"
-        )
-    baselines = survey.baselines
-    if _medians((np.fmax.accumulate(baselines) - baselines).T).max() > _FALL:
-        return f"is not clean air: the readings fall as vapour does when it clears; {again}"
-    if np.nanmax(_medians(np.abs(excess))) > _UNSTEADY:
-        return f"is not clean air: the readings waver as they do near a source; {again}"
-    return None
+        sensor = sensors[np.nanargmax(excess[row])]
+        return f"{sensor} rises to {math.exp(strongest[row]):.1f}x at {end_s[row]:.0f} s"
+    settled = windows.levels[survey.clean.argmax() :]
+    fallen = _medians((np.fmax.accumulate(settled) - settled).T)
+    if np.count_nonzero(fallen > _FALL) > 12:
+        return "the readings fall, as when vapour clears or the heaters fail"
+    return "the readings waver, as they do near a source" if _wavers(survey) else None
+
+
+def _wavers(survey: Survey) -> bool:
+    """Whether a sensor moves from one 20 s to the next by much more than its noise explains."""
+    levels, spread = survey.windows.levels[survey.clean], survey.windows.stats[survey.clean, :, STD]
+    if len(levels) <= 8 or np.diff(survey.windows.end_s).min() > 10:
+        return False
+    bends = _medians(np.abs(levels[8:] - 2 * levels[4:-4] + levels[:-8]))
+    return bool((bends > np.maximum(_BEND, _BEND_OVER_NOISE * _medians(spread))).any())
 
 
 def _medians(rows: Floats) -> Floats:

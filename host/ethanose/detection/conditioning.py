@@ -130,18 +130,17 @@ class Conditioner:
         supply_error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not fitted
         if supply_error > _SUPPLY_TOLERANCE:
             self._note_heat(time_s, unheated=True)
-            fault = f"the reference channel reads {supply_v:.1f} V: check the supply and the chip"
-            return Air(time_s, health, fault, False, {}, offset)
+            cause = f"the reference channel reads {supply_v:.1f} V: check the supply and the chip"
+            return Air(time_s, health, cause, False, {}, offset)
         if supply_error <= _SUPPLY_TOLERANCE and Health.SHORTED in health:
             self._vouch(health, every)
         self._jury.review(time_s, health, every, self._wires)
         self._note_heat(time_s, sum(map(health.count, _UNHEATED)) > len(health) / 2)
 
         levels = {i: every[i] for i, each in enumerate(health) if each in WORKING}
-        warming = bool(levels) and self._is_warming(time_s, levels, readings, health)
-        if spec.drift_line is not None and time_s - spec.window_s < spec.warm_up_s:
-            warming = True
-        if time_s <= min(spec.warm_up_s, _HEATS_S) and spec.drift_line is None:
+        dropped = spec.drift_line is not None and time_s - spec.window_s < spec.warm_up_s
+        warming = dropped or (bool(levels) and self._is_warming(time_s, levels, readings, health))
+        if time_s <= min(spec.warm_up_s, _HEATS_S):
             health, warming = [Health.OK if h in _HEATING else h for h in health], True
         fault = self._fault(health)
         levels = {i: x for i, x in levels.items() if health[i] in WORKING and i in baseline.lines}
@@ -209,10 +208,8 @@ class Conditioner:
 def check_range(spec: Conditioning, recording: Recording) -> None:
     """Refuse a recording from another converter, which would be scored as strong vapour."""
     top = {"counts": spec.front_end.top_count, "v": spec.front_end.supply_v * 1.1}
-    if (
-        np.count_nonzero(recording.samples.values > top.get(recording.unit, np.inf))
-        > len(recording.samples) / 100
-    ):
+    over = np.count_nonzero(recording.samples.values > top.get(recording.unit, np.inf))
+    if over > len(recording.samples) / 100:  # fewer are glitches, which the health checks catch
         raise EthanoseError(
             f"{recording.name}: reads above {top[recording.unit]:g} {recording.unit}, the "
             "converter's full scale; rescale it with `ethanose import --bits` or `--unit`"

@@ -4,11 +4,11 @@ import numpy as np
 
 from ethanose.detection.classifier import Classifier
 from ethanose.detection.clean_air import Memory
-from ethanose.detection.conditioning import Conditioned, Conditioner, check_range
+from ethanose.detection.conditioning import Conditioned, Conditioner, check_range, condition
 from ethanose.detection.events import Window
 from ethanose.detection.model import Model
 from ethanose.detection.policy import AlertPolicy
-from ethanose.detection.samples import Recording, Samples, Unit
+from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.errors import EthanoseError
 
 
@@ -69,6 +69,11 @@ class Detector:
             )
         self.model = self._policy.model = model
         self._classifier = Classifier(model)
+
+
+def window_features(model: Model, recording: Recording) -> Floats:
+    """(windows, features): the table that an exported Pipeline reads. NaN rows have no score."""
+    return Classifier(model).table(condition(model.conditioning, recording).stats)
 
 
 def replay(model: Model, recording: Recording) -> list[Window]:

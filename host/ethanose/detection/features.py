@@ -29,7 +29,7 @@ def feature_names(sensors: tuple[str, ...], ranked: bool) -> list[str]:
 
 def shifted(stats: Floats, means: Floats) -> Floats:
     """The statistics of the same windows, moved up or down to have these means."""
-    return stats + (means - stats[..., MEAN])[..., None] * _IS_LEVEL
+    return stats + (means - stats[..., MEAN])[..., None] * _IS_LEVEL[: stats.shape[-1]]
 
 
 def plain_table(stats: Floats) -> Floats:

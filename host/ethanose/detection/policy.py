@@ -53,9 +53,9 @@ class AlertPolicy:
         kind = None
         if self._open is None and high and self._high_s >= policy.raise_after_s:
             self._open, kind = _Open(air.time_s), AlertKind.RAISED
-        alert = (
-            self._follow(self._open, air, kind, high, low) if self._open and air.excess else None
-        )
+        alert = None
+        if self._open and air.excess:
+            alert = self._follow(self._open, air, kind, high, low)
 
         if self._open and high:
             self._state = State.ALCOHOL
@@ -88,14 +88,15 @@ class AlertPolicy:
             due = high and age_s >= policy.sustained_after_s and kind is None
             if self._holds_up(open_, air) and due:
                 open_.sustained, kind = True, AlertKind.SUSTAINED
-        return kind and Alert(kind, air.time_s, strength, strongest, age_s, open_.peak, reason)
+        if kind is None:
+            return None
+        return Alert(kind, air.time_s, strength, strongest, age_s, open_.peak, reason)
 
     def _holds_up(self, open_: _Open, air: Air) -> bool:
         """Whether the vapour is as strong as at any time in the last minutes."""
         response = sum(map(math.expm1, air.excess.values())) / len(air.excess)
-        open_.response += (response - open_.response) * -math.expm1(
-            -self.model.window_s / _SMOOTH_S
-        )
+        gain = 1 - math.exp(-self.model.window_s / _SMOOTH_S)
+        open_.response += gain * (response - open_.response)
         open_.most = max(open_.most, open_.response)
         open_.recent.append((air.time_s, open_.response))
         while len(open_.recent) > 2 and open_.recent[0][0] < air.time_s - _FADING_S:

@@ -24,7 +24,7 @@ class Samples:
         return len(self.time_s)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Samples":
-        return Samples(*(None if each is None else each[rows] for each in vars(self).values()))
+        return Samples(**{k: each[rows] for k, each in vars(self).items() if each is not None})
 
 
 @dataclass(frozen=True, eq=False)

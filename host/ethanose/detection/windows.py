@@ -68,7 +68,7 @@ class Windower:
 
     def __init__(self, sensors: int, window_s: float, sample_s: float) -> None:
         self._sensors, self._window_s, self._sample_s = sensors, window_s, sample_s
-        self._waiting = np.empty((0, sensors + 5))  # window, time, values, extras
+        self._waiting: Floats = np.empty((0, sensors + 5))  # window, time, values, extras
         self._before = np.full((1, sensors), np.nan)
         self._last_s = -np.inf
         self._open = -np.inf  # the first window that has not closed

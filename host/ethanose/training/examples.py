@@ -23,7 +23,7 @@ class Examples(NamedTuple):
     groups: NDArray[np.intp]
 
     def take(self, rows: NDArray | slice) -> "Examples":
-        return Examples(*(each[rows] for each in self))
+        return Examples(self.stats[rows], self.alcohol[rows], self.groups[rows])
 
     @property
     def strongest(self) -> Floats:

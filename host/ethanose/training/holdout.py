@@ -19,9 +19,9 @@ Fold = tuple[list[Survey], list[Survey]]  # to train on, and to judge
 def folds(surveys: Sequence[Survey], seed: int) -> list[Fold]:
     """EthanoseError unless each class is in two groups or more."""
     held = [
-        (label, each.recording.group)
+        ("alcohol" if label else "clean", each.recording.group)
         for each in surveys
-        for label in np.where(np.unique(each.recording.alcohol), "alcohol", "clean")
+        for label in each.classes
     ]
     labels, groups = map(np.array, zip(*held, strict=True))
     parts = []

@@ -85,9 +85,11 @@ def blank_conditioning(recordings: Sequence[Recording], options: Options) -> Con
 
 def shortfall(surveys: Sequence[Survey]) -> str | None:
     """Why these recordings cannot train a model, if they cannot."""
-    labels = np.concatenate([each.recording.alcohol for each in surveys])
-    if labels.all() or not labels.any():
-        has, lacks = ("alcohol", "clean air") if labels.any() else ("clean air", "alcohol")
+    if not all(each.classes for each in surveys):
+        return "a recording has no labels; read the folder as a data set"
+    labels = set().union(*(each.classes for each in surveys))
+    if len(labels) < 2:
+        has, lacks = ("alcohol", "clean air") if True in labels else ("clean air", "alcohol")
         return f"every recording is labelled {has}; add some of {lacks}"
     clean = sum(int(each.clean.sum()) for each in surveys)
     alcohol = sum(int((each.usable & each.alcohol).sum()) for each in surveys)

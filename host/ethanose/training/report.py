@@ -152,10 +152,10 @@ def _sensors(model: Model, trials: Sequence[Trial]) -> Table:
         scored = ~np.isnan(trial.scores)
         stats = condition(trial.model.conditioning, trial.recording).stats[scored]
         classifier = Classifier(trial.model)
-        for i, scores in enumerate(without):
+        for i, parts in enumerate(without):
             lost = stats.copy()
             lost[:, i] = np.nan
-            scores.append(classifier.score(lost))
+            parts.append(classifier.score(lost))
     pooled = Pooled.of(trials)
     cases = [
         ("none", pooled.scores),
@@ -163,10 +163,10 @@ def _sensors(model: Model, trials: Sequence[Trial]) -> Table:
     ]
     rows = []
     for sensor, scores in cases:
-        scores = np.nan_to_num(scores, nan=-np.finfo(float).max)
+        scores = np.nan_to_num(scores, nan=-1e9)  # its only sensor is the lost one
         counts = confusion(pooled.alcohol, scores > 0)
         reads = ", ".join(f for f in model.svm.features if f.split(" ", 1)[1] == sensor)
-        area = auroc(pooled.alcohol, scores.clip(-1e9))
+        area = auroc(pooled.alcohol, scores)
         rows.append((sensor, reads, area, counts.sensitivity, counts.specificity))
     columns = ("Sensor lost", "Its own features", "AUC", "Sensitivity", "Specificity")
     return Table("With one sensor lost", columns, rows)

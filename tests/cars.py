@@ -1,0 +1,45 @@
+"""Simulated cars with a trained model each, and short ways to say what a detector did."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ethanose.detection import Detector
+from ethanose.simulation import record, varied_drives
+from ethanose.training.recipe import Options, train
+from ethanose.training.selection import Settings
+
+QUICK = Options(jobs=1, search=Settings(searches=4, generations=4))
+
+
+@cache
+def model_of(car=0):
+    return train([record(drive) for drive in varied_drives(8, car, duration_s=1200)], QUICK)
+
+
+def judged(recording, car=0, memory=None):
+    return Detector(model_of(car), memory).feed(recording.samples)
+
+
+def alerts(windows):
+    return [window.alert for window in windows if window.alert]
+
+
+def kinds(windows):
+    return [alert.kind for alert in alerts(windows)]
+
+
+def states(windows, start_s=0, end_s=np.inf):
+    return {window.state for window in windows if start_s <= window.time_s <= end_s}
+
+
+def with_values(recording, values):
+    return replace(recording, samples=replace(recording.samples, values=values))
+
+
+def lifted(recording, ratios):
+    """The recording with its conductance multiplied by (samples, sensors) `ratios`."""
+    front_end = model_of().front_end
+    level = front_end.log_conductance(recording.samples.values, "counts") + np.log(ratios)
+    return with_values(recording, front_end.reading(level, "counts").round().clip(0, 1023))

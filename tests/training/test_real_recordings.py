@@ -1,0 +1,41 @@
+"""Training on the public recordings. The full figures come from benchmarks/accuracy.py."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cars import QUICK, alerts
+from ethanose.detection import Samples, replay
+from ethanose.recordings.dataset import read_dataset
+from ethanose.training import job, recipe
+
+
+@pytest.fixture(scope="module")
+def onsets(shared):
+    recordings = read_dataset(shared / "data/gas/mq3-onsets")
+    return recipe.train(recordings[::3], replace(QUICK, warm_up_s=0)), recordings[1::3]
+
+
+def after_more_clean_air(recording, repeats):
+    """Its first 8 s of clean air, played forwards and backwards before it."""
+    rows = np.concatenate([*[np.r_[0:16, 15:-1:-1]] * repeats, np.arange(len(recording.samples))])
+    samples = recording.samples[rows]
+    samples = Samples(**vars(samples) | {"time_s": np.arange(len(rows)) / 2})
+    return replace(recording, samples=samples, alcohol=recording.alcohol[rows])
+
+
+@pytest.mark.parametrize("repeats", [0, 7, 120])
+def test_real_mq3_exposures_alert_within_15_s_and_never_before(onsets, repeats):
+    model, held_out = onsets
+    for recording in held_out:
+        first = alerts(replay(model, after_more_clean_air(recording, repeats)))[0]
+        assert 0 < first.time_s - (10 + 16 * repeats) <= 15, recording.name
+
+
+def test_wine_is_told_from_background_on_days_held_out(shared):
+    folder = shared / "data/gas/home"
+    recordings = [each for each in read_dataset(folder) if "banana" not in each.name]
+    training = job.train(folder, recordings, replace(QUICK, window_s=600, warm_up_s=0), repeats=1)
+    assert training.auc.value > 0.95
+    assert training.auc.low < training.auc.value < training.auc.high

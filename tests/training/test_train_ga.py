@@ -1,0 +1,189 @@
+"""`train-ga` and `ethanose evaluate` on simulated drives."""
+
+import json
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+
+from cars import QUICK, with_values
+from ethanose import load_model
+from ethanose.detection import window_features
+from ethanose.detection.classifier import Classifier
+from ethanose.modelfile import REFERENCE
+from ethanose.recordings.dataset import read_dataset
+from ethanose.recordings.writer import write_recording
+from ethanose.simulation import paper_drives, record, simulate, varied_drives
+from ethanose.simulation.saving import write_data_set
+from ethanose.training import holdout, job, paper, recipe, selection
+
+SHORT = "--searches", 3, "--generations", 3
+
+
+@pytest.fixture(scope="module")
+def drives(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "drives"
+    write_data_set(folder, varied_drives(6, duration_s=600))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def four(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "four"
+    write_data_set(folder, paper_drives(4, duration_s=600))
+    return folder
+
+
+def test_it_writes_a_model_a_report_and_a_pipeline_that_agrees(cli, drives, tmp_path):
+    out, export = tmp_path / "car.json", tmp_path / "car.joblib"
+    result = cli("train", drives, "--out", out, *SHORT, "--export-sklearn", export)
+    assert "Held-out AUC: 0.9" in result.stdout or "Held-out AUC: 1.0" in result.stdout
+    assert "simulated" in result.stdout
+    assert {path.name for path in tmp_path.iterdir()} == {"car.json", "car.html", "car.joblib"}
+    page = out.with_suffix(".html").read_text(encoding="utf-8")
+    for title in "conditioned", "Fitness", "Stability", "Forward", "ROC", "one sensor lost":
+        assert title in page
+
+    model = load_model(out)
+    table = window_features(model, simulate("faint"))[40:]
+    assert joblib.load(export).decision_function(table) == pytest.approx(
+        Classifier(model).decide(table)
+    )
+
+
+def test_the_seed_decides_the_model_and_jobs_and_ctrl_c_do_not(cli, drives, tmp_path, monkeypatch):
+    def train(name, *options):
+        result = cli("train", drives, "--out", tmp_path / name, *SHORT, *options)
+        return result.exit_code, result.exit_code or (tmp_path / name).read_bytes()
+
+    search, calls = selection.search, []
+
+    def counted(*arguments):
+        calls.append(arguments)
+        if len(calls) == stop_at:
+            raise KeyboardInterrupt
+        return search(*arguments)
+
+    monkeypatch.setattr(selection, "search", counted)
+    stop_at = 0
+    whole, total = train("whole.json", "--jobs", 2), len(calls)
+    stop_at = total + 6
+    assert train("resumed.json", "--jobs", 1) == (130, 130)
+    assert not (tmp_path / "resumed.json").exists()
+    assert train("resumed.json", "--jobs", 1) == whole
+    assert len(calls) == 2 * total + 1  # only the interrupted search ran twice
+    assert train("other.json", "--seed", 1) != whole
+
+
+def test_the_papers_protocol_prints_its_tables_and_how_little_they_prove(cli, four, tmp_path):
+    result = cli("train", four, "--out", tmp_path / "paper.json", "--method", "paper", *SHORT)
+    for words in "Table 3", "Table 5", "True AUC", "Paper's AUC", "LASSO", "prove little":
+        assert words in result.stdout
+    model = load_model(tmp_path / "paper.json")
+    assert (model.band, model.warm_up_s, len(model.conditioning.feature_names)) == (None, 10, 56)
+
+
+def test_the_papers_line_is_fitted_to_the_drift_run_and_removed():
+    surveys = recipe.survey([record(each) for each in paper_drives(4, duration_s=600)], QUICK)
+    run = simulate("clean", duration_s=3000)
+    run = with_values(run, np.outer(400 - 0.05 * run.samples.time_s, np.arange(1, 8) / 4))
+    spec = paper.conditioning(surveys, replace(QUICK, warm_up_s=10), run)
+    assert np.multiply(spec.drift_line.slope_per_s, spec.span) == pytest.approx(
+        -0.05 * np.arange(1, 8) / 4
+    )
+    assert abs(spec.less_drift_line(run.samples.time_s, run.samples.values)).max() < 1e-9
+
+
+def test_nothing_of_a_held_out_group_reaches_its_model(drives):
+    recordings = read_dataset(drives)
+    doubled = [with_values(recordings[0], recordings[0].samples.values * 1.3), *recordings[1:]]
+    first, second = (job.train(drives, each, QUICK).splits[0] for each in (recordings, doubled))
+    changed = [a.model != b.model for a, b in zip(first, second, strict=True)]
+    assert not changed[0]
+    assert any(changed)
+
+
+def test_recordings_of_one_group_are_held_out_together(drives):
+    recordings = [
+        replace(each, group=f"day {i % 3}") for i, each in enumerate(read_dataset(drives))
+    ]
+    for train, test in holdout.folds(recipe.survey(recordings, QUICK), 0):
+        assert not {s.recording.group for s in train} & {s.recording.group for s in test}
+
+
+def test_shuffled_labels_score_chance(tmp_path):
+    recordings = [record(each) for each in paper_drives(24, duration_s=600)]
+    rng, aucs = np.random.default_rng(0), []
+    for _ in range(4):
+        labels = [recordings[i].alcohol for i in rng.permutation(24)]
+        shuffled = [replace(r, alcohol=a) for r, a in zip(recordings, labels, strict=True)]
+        aucs.append(job.train(tmp_path, shuffled, QUICK, repeats=1).auc.value)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.15)
+
+
+def folder_of(folder, **recordings):
+    for name, recording in recordings.items():
+        write_recording(folder / f"{name}.csv", recording)
+    return folder
+
+
+def test_one_recording_of_each_class_trains_with_no_held_out_figure(cli, tmp_path):
+    data = folder_of(tmp_path / "data", a=simulate("clean"), b=simulate("vapour-at-power-on"))
+    result = cli("train", data, "--out", tmp_path / "model.json", *SHORT)
+    assert "No held-out figure" in result.stdout
+    assert "held_out_auc" not in load_model(tmp_path / "model.json").made
+
+
+@pytest.mark.parametrize("sensors", [1, 2, 12])
+def test_any_number_of_sensors_trains(cli, drives, tmp_path, sensors):
+    rng, names = np.random.default_rng(0), tuple(f"mq{i}" for i in range(sensors))
+    for number, each in enumerate(read_dataset(drives)):
+        values = each.samples.values[:, np.arange(sensors) % 7]
+        each = with_values(each, (values + rng.normal(0, 1, values.shape)).round().clip(0))
+        write_recording(tmp_path / "data" / f"{number}.csv", replace(each, sensors=names))
+    result = cli("train", tmp_path / "data", "--out", tmp_path / "model.json", *SHORT)
+    assert result.exit_code == 0
+    assert load_model(tmp_path / "model.json").made["held_out_auc"] > 0.85
+
+
+DRINK = simulate("vapour-at-power-on", duration_s=300)
+CLEAN = simulate("clean", duration_s=300)
+
+
+@pytest.mark.parametrize(
+    ("recordings", "options", "cure"),
+    [
+        ({"a": CLEAN, "b": CLEAN}, (), "add some of alcohol"),
+        ({"a": DRINK, "b": DRINK}, (), "add some of clean air"),
+        ({"a": CLEAN, "b": simulate("vapour-at-power-on", duration_s=30)}, (), "--warm-up 0"),
+        ({"a": CLEAN, "b": replace(DRINK, sensors=tuple("abcdefg"))}, (), "make them the same"),
+        ({"a": CLEAN, "b": DRINK}, ("--window", 0.5), "try --window 5"),
+    ],
+)
+def test_bad_data_is_one_line_and_the_earlier_model_stays(cli, tmp_path, recordings, options, cure):
+    data, out = folder_of(tmp_path / "data", **recordings), tmp_path / "model.json"
+    out.write_text("earlier")
+    result = cli("train", data, "--out", out, *options)
+    assert (result.exit_code, out.read_text()) == (1, "earlier")
+    assert result.stderr.count("\n") == 1
+    assert str(data) in result.stderr
+    assert cure in result.stderr
+
+
+def test_evaluate_sets_a_model_beside_three_rivals(cli, drives, tmp_path):
+    new = folder_of(tmp_path, a=simulate("clean", 0, 1), b=simulate("faint", 0, 2))
+    result = cli("evaluate", new, "--train", drives, "--json")
+    ours, *rivals = map(json.loads, result.stdout.splitlines())
+    assert (ours["caught"], ours["exposures"], ours["false_alerts"]) == (1, 1, 0)
+    assert ours["false_per_h_at_most"] == pytest.approx(-np.log(0.05) / ours["clean_h"])
+    assert 0 < ours["median_s"] < 60
+    assert len(rivals) == 3
+
+
+def test_evaluate_counts_a_mislabelled_drink_as_a_false_alert(cli, tmp_path):
+    (tmp_path / "clean").mkdir()
+    write_recording(tmp_path / "clean/a.csv", replace(simulate("open-drink"), alcohol=None))
+    result = cli("evaluate", tmp_path, "--model", REFERENCE, "--json")
+    assert json.loads(result.stdout)["false_alerts"] == 1
+    assert "could not be trained" in result.stderr
