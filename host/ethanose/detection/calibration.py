@@ -21,7 +21,7 @@ from ethanose.errors import EthanoseError
 LEAST_CLEAN_S = 600.0
 TAIL_S = 600.0  # sensors take this long to recover from an exposure
 _RISE, _FALL, _DISAGREE = 0.25, 0.6, 1.3  # in log conductance
-_BEND, _BEND_OVER_NOISE = 0.016, 2.0  # simulated clean air reaches 0.014 and 1.4
+_BEND, _BEND_OVER_NOISE = 0.016, 1.8  # simulated clean air reaches 0.014 and 1.4
 
 
 def unfitted(

@@ -1,4 +1,4 @@
-"""The cabin paper's method to the letter (Celaya-Padilla and others, Sensors 2021)."""
+"""The cabin paper's method to the letter; docs/methods.md names the paper."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -26,7 +26,7 @@ from ethanose.simulation import is_simulated
 from ethanose.training.examples import Examples, draw, fit_band
 from ethanose.training.selection import Selection, Settings, select_features
 
-QUICK_SEARCH = Settings(searches=60, generations=15, goal=0.99, patience=12)
+QUICK_SEARCH = Settings(searches=150, generations=15, goal=0.99, patience=15)
 WARM_UP_S = 45.0
 LEAST_WINDOWS = 6  # of each class
 MOST_SENSORS = 64
