@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from ethanose.errors import EthanoseError
+from ethanose.evaluation.intervals import auroc_interval
 from ethanose.impairment.assessment import Assessment, assess, assess_estimator
 from ethanose.impairment.simulated import simulate_study
 from ethanose.impairment.summary import as_json, cautions, study_report
@@ -42,6 +43,41 @@ def test_knowing_a_drive_by_heart_earns_nothing(cases):
     fingerprint = np.random.default_rng(0).normal(size=(45, 8))[drive]
     found = assess_estimator("memory", EARLY_WARNING, cases, KNeighborsClassifier(1), fingerprint)
     assert found.figures.auroc.low < 0.5 < found.figures.auroc.high
+
+
+def studies_of_nothing(tmp_path, sizes, count):
+    """Held-out figures from features that hold a person's traits and noise, and no alcohol."""
+    for people in sizes:
+        study = simulate_study(tmp_path / str(people), [], people=people)
+        cases = study.cases(study.phases)
+        for seed in range(count):
+            rng = np.random.default_rng([1, people, seed])
+            X = rng.normal(size=(people, 20)).repeat(3, axis=0) + rng.normal(size=(3 * people, 20))
+            model = LogisticRegression(C=0.3, class_weight="balanced")
+            yield study, assess_estimator("noise", EARLY_WARNING, cases, model, X)
+
+
+def test_a_small_study_of_nothing_is_called_chance(tmp_path):
+    found = list(studies_of_nothing(tmp_path, [10], 12))
+    assert max(one.figures.auroc.value for _, one in found) > 0.65
+    assert sum("Chance could give" in cautions(study, [one])[1] for study, one in found) >= 11
+
+
+@pytest.mark.soak
+def test_intervals_hold_chance_as_often_as_they_claim(tmp_path):
+    figures = [one.figures for _, one in studies_of_nothing(tmp_path, [5, 10, 15, 30], 150)]
+    plain = np.mean(
+        [not i.low < 0.5 < i.high for i in (auroc_interval(*f.ranking) for f in figures)]
+    )
+    widened = np.mean([not f.auroc.low < 0.5 < f.auroc.high for f in figures])
+    print(f"0.5 is excluded in {plain:.1%} by resampling alone, and in {widened:.1%} once widened")
+    assert 0.01 < widened < 0.07
+
+
+def test_a_perfect_score_on_a_few_people_is_not_certain(cases):
+    perfect = Assessment.of("perfect", ABOVE_LIMIT, cases, cases.bac_g_dl).figures
+    assert 0.8 < perfect.auroc.low < 0.95 < perfect.auroc.high == 1
+    assert perfect.person_auroc.low < perfect.auroc.low  # it rests on the drinkers alone
 
 
 def test_the_figures_are_scikit_learns(cases):

@@ -9,6 +9,7 @@ from ethanose.evaluation import metrics
 from ethanose.evaluation.intervals import Interval, auprc_interval, auroc_interval, mean_interval
 from ethanose.impairment.cases import Cases
 from ethanose.impairment.tasks import Task
+from ethanose.impairment.uncertainty import allowing_for_training
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,11 @@ class Figures:
     @cached_property
     def auroc(self) -> Interval:
         """Pooled over everyone."""
-        return auroc_interval(*self.ranking)
+        return allowing_for_training(auroc_interval(*self.ranking), self.cases)
 
     @cached_property
     def auprc(self) -> Interval:
-        return auprc_interval(*self.ranking)
+        return allowing_for_training(auprc_interval(*self.ranking), self.cases)
 
     @property
     def prevalence(self) -> float:
@@ -56,11 +57,11 @@ class Figures:
     @cached_property
     def person_auroc(self) -> Interval:
         """The mean over people."""
-        return mean_interval([auroc for auroc, _ in self.by_person.values()], list(self.by_person))
+        return self._mean_over_people([auroc for auroc, _ in self.by_person.values()])
 
     @cached_property
     def person_auprc(self) -> Interval:
-        return mean_interval([auprc for _, auprc in self.by_person.values()], list(self.by_person))
+        return self._mean_over_people([auprc for _, auprc in self.by_person.values()])
 
     @cached_property
     def treated(self) -> "Figures":
@@ -72,3 +73,8 @@ class Figures:
     def errors(self) -> metrics.RegressionErrors:
         """Of a regression, in g/dL."""
         return metrics.regression_errors(self.cases.bac_g_dl, self.scores)
+
+    def _mean_over_people(self, areas: list[float]) -> Interval:
+        people = list(self.by_person)
+        theirs = self.cases[np.isin(self.cases.person, people)]
+        return allowing_for_training(mean_interval(areas, people), theirs)

@@ -1,6 +1,6 @@
 """Assessments as a table, as JSON and as a report page. The clock stands beside every model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -80,15 +80,19 @@ def show(
 def cautions(study: Study, assessments: Sequence[Assessment]) -> list[str]:
     """What a reader must know before believing the figures."""
     said = [SIMULATED] if study.simulated else []
-    beaten = [
-        group[0].task.name
-        for group in _by_task(assessments)
-        if group[0].task.kind != "classes"
-        and all(one.clock.auroc.value >= one.figures.auroc.value for one in group)
-    ]
-    if beaten:
+    groups = [group for group in _by_task(assessments) if group[0].task.kind != "classes"]
+
+    def where_no_model(succeeds: Callable[[Assessment], bool]) -> str:
+        return ", ".join(group[0].task.name for group in groups if not any(map(succeeds, group)))
+
+    if unproven := where_no_model(lambda one: one.figures.auroc.low > 0.5):
         said.append(
-            f"Clock time alone scores as well as every model for {', '.join(beaten)}: this study "
+            f"Chance could give these figures for {unproven}: no model has an interval above 0.5. "
+            "More people would tell."
+        )
+    if beaten := where_no_model(lambda one: one.figures.auroc.value > one.clock.auroc.value):
+        said.append(
+            f"Clock time alone scores as well as every model for {beaten}: this study "
             "cannot show that they sense alcohol and not the hour."
         )
     return said
@@ -103,8 +107,9 @@ def study_report(title: str, study: Study, assessments: Sequence[Assessment]) ->
         "Summary",
         *map(Note, cautions(study, assessments)),
         as_table(assessments),
-        "Intervals are 95%, from resampling whole people. They take the trained models as given, "
-        "so in a small study chance alone can put one clear of 0.5.",
+        "Intervals are 95%, from resampling whole people, and widened for the luck of training. "
+        "Each is for one model: among many, the best is partly luck. Leaving a person out tilts "
+        "the others against them, so a model with nothing to learn tends to score below 0.5.",
         "The clock is a model that sees only the time of day and the time since the person's first "
         "phase. Where everyone drinks on one schedule it is perfect within a person, and only the "
         "sober arms pull it down.",

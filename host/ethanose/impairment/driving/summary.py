@@ -27,6 +27,7 @@ def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: b
     else:
         _counts(comparisons).print()
         _grid(results).print()
+        summary.as_table(main).print()
         for caution in summary.cautions(dataset.study, main):
             print(caution)
     if path:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ethanose.evaluation import charts
-from ethanose.evaluation.intervals import Interval, auroc_interval
+from ethanose.evaluation.intervals import Interval
 from ethanose.evaluation.report import Report
+from ethanose.impairment.figures import Figures
 from ethanose.impairment.study import Study
 from ethanose.impairment.summary import study_report
 from ethanose.impairment.tasks import Task
@@ -48,10 +49,10 @@ def cumulative_auroc(result: Result) -> dict[float, Interval]:
     for person, phase in set(zip(cases.person, cases.phase, strict=True)):
         rows = (cases.person == person) & (cases.phase == phase)
         smoothed[rows] = Risk(0, elapsed_s[rows], scores[rows], window_s).smoothed
-    step_s, truth = result.recipe.step_s, result.assessment.target
+    step_s, task = result.recipe.step_s, result.assessment.task
     steps = np.round(elapsed_s / step_s)
     return {
-        last * step_s: auroc_interval(*(v[steps <= last] for v in (truth, smoothed, cases.person)))
+        last * step_s: Figures(task, cases[steps <= last], smoothed[steps <= last]).auroc
         for last in np.unique(np.linspace(steps.min(), steps.max(), _POINTS).round()).tolist()
     }
 
