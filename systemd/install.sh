@@ -53,6 +53,8 @@ step "User, settings and service"
 install -D -m 644 "$here/sysusers.conf" /etc/sysusers.d/ethanose.conf
 systemd-sysusers ethanose.conf
 install -d -o ethanose -g ethanose -m 750 /var/lib/ethanose
+# With its socket in memory, doctor can ask the unit even when the card is read-only.
+ln -sfT /run/ethanose/unit.sock /var/lib/ethanose/unit.sock
 [[ -e $settings ]] || install -D -m 644 "$here/../host/ethanose/unit/ethanose.toml" $settings
 install -m 644 "$here/ethanose.service" /etc/systemd/system/
 if command -v raspi-config >/dev/null; then raspi-config nonint do_spi 0; fi

@@ -49,10 +49,5 @@ class Cabin:
 @contextmanager
 def running(settings, blocks):
     service = Service(settings, play(blocks), Clock(float("inf"), synced=lambda: True))
-    thread = threading.Thread(target=service.run)
-    thread.start()
-    try:
+    with service.in_background():
         yield service
-    finally:
-        service.stop()
-        thread.join()

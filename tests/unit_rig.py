@@ -3,7 +3,6 @@
 import math
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -65,13 +64,8 @@ def running(settings, feed, limit_s, **clock):
     paced = Clock(math.inf, **{"synced": lambda: True} | clock)
     paced.until = feed.until
     service = Service(settings, lambda _: feed, paced)
-    thread = threading.Thread(target=service.run)
-    thread.start()
-    try:
+    with service.in_background():
         yield service
-    finally:
-        service.stop()
-        thread.join()
 
 
 @contextmanager

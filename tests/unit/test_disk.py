@@ -1,5 +1,6 @@
 """The journal on disks that fill up, turn read-only and rot, and `ethanose export`."""
 
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -15,7 +16,9 @@ from ethanose.recordings.writer import write_recording
 from ethanose.unit import journal
 from ethanose.unit.export import reading
 from ethanose.unit.journal import FILE_NAME, Drive
+from ethanose.unit.service import SAVE_EVERY_S
 from ethanose.unit.store import Store
+from ethanose.unit.tap import Link
 from unit_rig import (
     MODEL,
     Paced,
@@ -68,14 +71,19 @@ def test_other_topics_that_the_acl_denies_keep_no_alert_back(
         wait_for(lambda: set(kinds(alerts(heard))) == {"raised", "cleared"})
 
 
+@pytest.fixture
+def private(program):
+    """Put before a command, it lets that process mount what no other can see."""
+    words = [program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*words, "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no private mount")
+    return words
+
+
 @pytest.mark.parametrize("spoil", ["cat /dev/zero >$0/filler 2>&-", "mount -o remount,ro $0"])
 def test_on_a_full_or_read_only_disk_old_and_new_alerts_go_out_with_the_fault(
-    offline, mosquitto, heard, program, tmp_path, spoil
+    offline, mosquitto, heard, private, tmp_path, spoil
 ):
-    """The disk is a small tmpfs that only the unit's process can see."""
-    private = [program("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*private, "true"], capture_output=True).returncode:
-        pytest.skip("this machine allows no private mount")
     drive(offline, DRINK)
     (disk := tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o size=1m tmpfs $0 && cp $1 $0 && cd $0; {spoil}; shift; exec "$@"'
@@ -86,6 +94,25 @@ def test_on_a_full_or_read_only_disk_old_and_new_alerts_go_out_with_the_fault(
     assert alerts(heard)[:2] == outbox(offline.state_dir)
     assert kinds(alerts(heard))[2] == "raised"
     assert "cannot be written" in faults(states(heard)[-1])["journal"]
+
+
+def test_a_card_that_a_power_cut_left_read_only_is_known_at_once_and_doctor_is_told(
+    offline, private, tmp_path_factory
+):
+    """SQLite opens such a journal without complaint, because its log is still there."""
+    card, memory = tmp_path_factory.mktemp("card"), tmp_path_factory.mktemp("run")
+    with closing(Store(offline.state_dir, 2, Drive("cut", MODEL.sensors))) as store:
+        store.save(blocks=[DRINK])
+        shutil.copytree(offline.state_dir, card, dirs_exist_ok=True)
+    (card / "unit.sock").symlink_to(memory / "unit.sock")  # as the installer does
+    before = [*private, "sh", "-c", 'mount --bind -o ro $0 $0 && exec "$@"', card]
+    with (
+        process("--source", "mock", "--state-dir", card, before=before),
+        closing(wait_for(lambda: Link.to(card))) as link,
+    ):
+        told = next(tick for tick in link.ticks() if tick.state.faults)
+    assert "cannot be written" in faults(told.state)["journal"]
+    assert told.time_s < SAVE_EVERY_S
 
 
 def test_alerts_that_waited_in_memory_reach_the_disk_once_it_has_room(offline, monkeypatch):
@@ -182,7 +209,7 @@ def test_a_quiet_drive_writes_once_a_minute(offline, monkeypatch):
     writes, write = [], journal.Journal.write
     monkeypatch.setattr(journal.Journal, "write", lambda *what: writes.append(write(*what)))
     drive(offline, air(600))
-    assert len(writes) in (10, 11, 12)
+    assert len(writes) in (11, 12, 13)
 
 
 def test_an_exported_drive_is_what_the_unit_read_and_replays_to_the_same_alerts(
@@ -208,7 +235,9 @@ def test_a_false_alert_becomes_clean_training_data_while_the_unit_runs(offline, 
             f"{first.exposure_id}  alert from {first.time_s:.0f} s" in cli("export", *where).output
         )
         cli("export", first.id, "--label", "clean", "--out", tmp_path / "false.csv", *where)
-    cli("export", second.exposure_id, "--label", "alcohol", "--out", tmp_path / "true.csv", *where)
+    labelled = "--label", "alcohol", "--out", tmp_path / "true.csv", *where
+    assert "an earlier alert" in cli("export", second.exposure_id, *labelled).output
+    cli("export", second.boot_id, *labelled)
     false, true = read_recording(tmp_path / "false.csv"), read_recording(tmp_path / "true.csv")
     assert not false.alcohol.any() and ended.time_s <= false.samples.time_s[-1] < 800
     assert true.alcohol.sum() / 2 == ended.duration_s + second_ended.duration_s

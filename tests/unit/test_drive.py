@@ -204,6 +204,17 @@ def test_a_new_model_loads_mid_alert_and_a_bad_one_is_refused_even_after_a_resta
     assert after.model.id == better.id and str(path) in faults(after)["model"]
 
 
+def test_a_mistyped_models_name_that_a_reload_refused_does_not_stop_the_next_start(
+    offline, tmp_path
+):
+    mistyped = replace(offline, model=tmp_path / "modle.json")
+    with running(offline, Paced(DRINK), 10) as service:
+        service.reload(lambda: mistyped)
+        wait_for(lambda: faults(service.state()).get("model"))
+    after = drive(mistyped, air(10)).state()
+    assert after.model.id == MODEL.id and "modle.json" in faults(after)["model"]
+
+
 def test_a_swab_marks_its_alert_as_a_test_and_its_date_is_kept(offline, tmp_path_factory):
     settings = replace(offline, state_dir=tmp_path_factory.mktemp("s"))  # a socket's path is short
     with running(settings, feed := Paced(air(900, (200, 300), (600, 700))), 0) as service:

@@ -1,6 +1,5 @@
 """Simulated cars, each with a real unit that reads its cabin through the mock chip."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,10 +55,5 @@ def driving(
     )
     cabin = stream("clean", car.sensors, events=car.events)
     service = Service(settings, play(cabin), Clock(speed, synced=lambda: True))
-    thread = threading.Thread(target=service.run, daemon=True)
-    thread.start()
-    try:
+    with service.in_background():
         yield
-    finally:
-        service.stop()
-        thread.join()

@@ -26,6 +26,7 @@ from ethanose.unit.export import reading
 from ethanose.unit.journal import FILE_NAME
 from ethanose.unit.probe import probing
 from ethanose.unit.settings import Settings
+from ethanose.unit.store import DISK_CURE
 from ethanose.unit.tap import Tick
 
 SWAB_EVERY_DAYS = 90
@@ -126,10 +127,8 @@ def _disk(settings: Settings) -> Finding:
             trial.write(bytes(4096))
             os.fsync(trial.fileno())
     except OSError as error:
-        cure = "free some space, check the folder's owner, or replace the card"
-        return Finding(
-            "disk", Grade.FAIL, f"{folder}: cannot be written ({error.strerror}); {cure}"
-        )
+        message = f"{folder}: cannot be written ({error.strerror}); {DISK_CURE}"
+        return Finding("disk", Grade.FAIL, message)
     free_mb = shutil.disk_usage(existing).free / 1e6
     used_mb = sum(path.stat().st_size for path in folder.glob(FILE_NAME)) / 1e6
     message = f"{free_mb:,.0f} MB free; the journal has {used_mb:.0f} of {settings.journal_mb:g} MB"

@@ -68,6 +68,12 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
     exposures_s = _exposures_s(alerts)
     if label == "alcohol" and not exposures_s:
         raise EthanoseError(f"{name}: has no alert to label; add an `alcohol` column yourself")
+    later = (each for each in alerts if each.exposure_id != alerts[0].exposure_id)
+    if label and any(name in (each.id, each.exposure_id) for each in later):
+        raise EthanoseError(
+            f"{name}: an earlier alert of its drive would be labelled {label} too; give the "
+            f"drive's id, {drive.boot_id}, to label them all, or add an `alcohol` column yourself"
+        )
 
     def blocks() -> Iterator[Samples]:
         return (block[block.time_s <= until_s] for block in journal.samples(drive))
@@ -83,7 +89,10 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
             writer.write(Samples(**vars(block) | unfitted), alcohol if label else None)
             rows += len(block)
         if not rows:
-            raise EthanoseError(f"{name}: its samples are gone; a larger journal_mb keeps more")
+            raise EthanoseError(
+                f"{name}: has no samples; a new drive's are saved after a minute, "
+                "and a larger journal_mb keeps an old one's longer"
+            )
     return rows
 
 

@@ -50,7 +50,7 @@ class Models:
                 self._settings, self.model, self.fault, self._kept = settings, model, None, False
                 log.info("model %s is in use; any other new setting needs a restart", model.id)
         if self._loading is None and (reread := self._reread):
-            self._reread, self._loading = None, courier.do(partial(_load, reread))
+            self._reread, self._loading = None, courier.do(partial(_load, reread, self.model))
         if not self._kept:
             self._kept = True
             courier.do(partial(_keep, self._settings, self.model))
@@ -59,9 +59,13 @@ class Models:
         self.fault = f"{error}; the previous model stays in use"
 
 
-def _load(reread: Callable[[], Settings]) -> tuple[Settings, Model]:
+def _load(reread: Callable[[], Settings], in_use: Model) -> tuple[Settings, Model]:
     settings = reread()
-    return settings, load_model(settings.model)
+    try:
+        return settings, load_model(settings.model)
+    except EthanoseError:
+        _keep(settings, in_use)  # the next start will look for it under this name
+        raise
 
 
 def _keep(settings: Settings, model: Model) -> None:

@@ -168,6 +168,6 @@ def _conclude(path: Path, take: Take) -> Iterator[str]:
     if take.kind == "clean" and take.elapsed_s - (take.settled_s or 0) > LEAST_CLEAN_S:
         yield f'To fit the model to these sensors: ethanose calibrate "{path}" --out model.json'
     if min(clean, alcohol) >= 2:
-        yield f'To train your own: train-ga "{path.parent}" --out model.json'
+        yield f'To train your own, on a laptop: train-ga "{path.parent}" --out model.json'
     if min(clean, alcohol) < ENOUGH:
         yield f"Training is best with {ENOUGH} of each, made on different days."

@@ -2,11 +2,13 @@
 
 import logging
 import math
+import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
 from functools import partial
+from typing import Self
 
 from ethanose.detection import Detector, Memory, Model, State, Window
 from ethanose.devices.annunciator import Annunciator
@@ -67,6 +69,7 @@ class Service:
             store = Store(settings.state_dir, settings.journal_mb, drive)
             recall = partial(notes.recall, dict(store.notes))
             self._courier: Courier = keep(closing(Courier(store, self._uplink)))
+            self._courier.keep({})  # SQLite can open a read-only journal: only a write shows it
             self._tap = keep(closing(Tap(settings)))
             self._buzzer = None
             if (pins := settings.buzzer).in_use:
@@ -102,6 +105,17 @@ class Service:
                 self._notify("STOPPING=1")
                 self._save()
             self._deliver()
+
+    @contextmanager
+    def in_background(self) -> Iterator[Self]:
+        """Run on a thread of its own until the block ends."""
+        thread = threading.Thread(target=self.run, name="unit")
+        thread.start()
+        try:
+            yield self
+        finally:
+            self.stop()
+            thread.join()
 
     def _begin(self) -> float | None:
         if self._buzzer:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
+from ethanose.devices.annunciator import BUTTON_GPIO, BUZZER_GPIO, LED_GPIO
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.topics import check_name
@@ -31,9 +32,9 @@ class Telemetry(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Buzzer(Struct, frozen=True, forbid_unknown_fields=True):
     fitted: bool | None = None  # None: on a Pi
-    buzzer_gpio: Gpio = 17
-    led_gpio: Gpio = 27
-    button_gpio: Gpio = 22
+    buzzer_gpio: Gpio = BUZZER_GPIO
+    led_gpio: Gpio = LED_GPIO
+    button_gpio: Gpio = BUTTON_GPIO
 
     @property
     def in_use(self) -> bool:

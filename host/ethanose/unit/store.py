@@ -19,6 +19,7 @@ from ethanose.unit.journal import FILE_NAME, Drive, Journal
 
 log = logging.getLogger(__name__)
 
+DISK_CURE = "free some space, check the folder's owner, or replace the card"
 _FAILURES = (sqlite3.Error, OSError, ValueError, TypeError, msgspec.DecodeError)
 
 
@@ -167,5 +168,5 @@ def _explain(path: Path, error: Exception) -> str:
         return str(error)
     return (
         f"{path}: cannot be written ({getattr(error, 'strerror', None) or error}), so alerts would "
-        "not survive a power cut; free some space, check the folder's owner, or replace the card"
+        f"not survive a power cut; {DISK_CURE}"
     )

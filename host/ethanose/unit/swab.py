@@ -3,7 +3,6 @@
 import math
 import os
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -43,14 +42,8 @@ def unit_running(settings: Settings) -> Iterator[None]:
         raise EthanoseError(
             f"{settings.state_dir}: its unit is not running; first: sudo systemctl start ethanose"
         )
-    service = Service(settings)
-    thread = threading.Thread(target=service.run, name="unit")
-    thread.start()
-    try:
+    with Service(settings).in_background():
         yield
-    finally:
-        service.stop()
-        thread.join()
 
 
 def swab_test(

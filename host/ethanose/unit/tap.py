@@ -104,7 +104,11 @@ class Tap:
     def _listen(self) -> None:
         server = socket.socket(socket.AF_UNIX)
         try:
-            self._path.unlink(missing_ok=True)  # left by a power cut
+            # The installer's link leads into memory, which a full or read-only card cannot spoil.
+            if self._path.is_symlink():
+                self._path = self._path.parent / self._path.readlink()
+            if self._path.is_socket():  # left by a power cut
+                self._path.unlink()
             server.bind(str(self._path))
             self._path.chmod(0o600)  # whoever connects can have alerts marked as tests
             server.listen()
