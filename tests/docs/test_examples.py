@@ -23,7 +23,7 @@ from manual import PAGES, blocks, tokens
 
 PROGRAMS = {"ethanose": main, "train-ga": train.command}
 COMMAND = re.compile(r"(?:sudo )?((?:ethanose|train-ga) .*)")
-SLOW = {"docs/driving.md", "docs/gait.md", "docs/watch.md"}
+SLOW = {"docs/dashboard.md", "docs/driving.md", "docs/gait.md", "docs/watch.md"}
 SUBSCRIBER = "docs/mqtt.md"  # its script is given a broker, below
 
 
