@@ -1,5 +1,10 @@
-"""What the gait method shows on real sober walks and on simulated studies, and its speed."""
+"""What the gait method shows on real sober walks and on simulated studies, and its speed.
 
+python benchmarks/gait.py           the pace in real walks, the speed, and a planted effect
+python benchmarks/gait.py --full    every figure of docs/gait.md, which is slow
+"""
+
+import argparse
 import sys
 import tempfile
 import time
@@ -25,7 +30,7 @@ SECONDS = 30  # of each watch walk
 
 
 def auroc(differences, method=CLASSIFIERS[0], task=TASK):
-    return judge(method, method, task, differences).figures.auroc
+    return judge(method, method, task, differences, jobs=None).figures.auroc
 
 
 def spread(areas):
@@ -76,19 +81,20 @@ def planted(name, people):
         print(f"  sway {sway_m_s2:.2f} m/s^2: {auroc(differences)}; Table IV alone {auroc(paper)}")
 
 
-def real(shared):
+def real(shared, full):
     whole = watch_walks(shared)
     start_s = time.process_time()
     hours = sum(measure(m).walking_s for own in whole.values() for m in own) / 3600
     print(f"Features: {(time.process_time() - start_s) / hours:.2f} s of CPU an hour of walking")
     cadence("Long walks", {p: [{"watch": m} for m in own] for p, own in whole.items()})
-    cut = watch_walks(shared, SECONDS)
-    planted(f"Long walks, {SECONDS} s", {p: [{"watch": m} for m in own] for p, own in cut.items()})
     runs = cadence("Chair walks", chair_walks(shared))
     paces = [[g.steps_per_min for g in w.values()] for own in measured(runs).values() for w in own]
     apart = np.median(np.abs(np.diff(paces)))
     print(f"Chair walks: phone and watch differ by a median {apart:.1f} steps a minute")
-    planted("Chair walks, both devices", runs)
+    if full:
+        planted("Chair walks, both devices", runs)
+        cut = {p: [{"watch": m} for m in own] for p, own in watch_walks(shared, SECONDS).items()}
+        planted(f"Long walks, {SECONDS} s", cut)
 
 
 def simulated_areas(effect, seed):
@@ -98,15 +104,19 @@ def simulated_areas(effect, seed):
     return [auroc(differences, method, task).value for task, method in MODELS]
 
 
-def simulated():
+def simulated(full):
     found = simulated_areas(1, 100)
-    chance = np.array([simulated_areas(0, seed) for seed in range(100, 104)]).T
+    chance = np.array([simulated_areas(0, seed) for seed in range(100, 104 if full else 100)])
     print(f"Simulated, 30 people, phone and watch: pooled AUROC at {DEFAULT_LIMIT_UG_L} ug/L")
-    for (task, method), area, areas in zip(MODELS, found, chance, strict=True):
-        print(f"  {task.kind:<11}{method:<18} planted {area:.2f}, no effect {spread(areas)}")
+    for n, (task, method) in enumerate(MODELS):
+        without = f", no effect {spread(chance[:, n])}" if full else ""
+        print(f"  {task.kind:<11}{method:<18} planted {found[n]:.2f}{without}")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true")
+    full = parser.parse_args().full
     if (ROOT.parent / "shared").is_dir():
-        real(ROOT.parent / "shared")
-    simulated()
+        real(ROOT.parent / "shared", full)
+    simulated(full)

@@ -1,4 +1,4 @@
-"""The watch's speed beside tsfresh, or both models on the Bar Crawl recordings.
+"""The watch's speed beside tsfresh, or both models on the Bar Crawl recordings, which is slow.
 
 python benchmarks/watch.py
 python benchmarks/watch.py --bar-crawl FOLDER
@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +22,8 @@ from ethanose.impairment.watch import window_features
 from ethanose.impairment.watch.readers import read_wrist
 
 
-def timed(work: Callable[..., object], *args: object) -> float:
-    began = time.perf_counter()
-    work(*args)
-    return time.perf_counter() - began
-
-
-def ethanose(*words: object, quiet: bool = True) -> None:
-    command = [sys.executable, "-m", "ethanose", *map(str, words)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL if quiet else None)
+def ethanose(*words: object) -> None:
+    subprocess.run([sys.executable, "-m", "ethanose", *map(str, words)], check=True)
 
 
 def by_tsfresh(signal: np.ndarray) -> np.ndarray:
@@ -59,21 +51,8 @@ def features(motion_g: np.ndarray) -> Table:
 
 
 def speed(folder: Path) -> None:
-    study, hour, model = folder / "study", folder / "hour", folder / "model"
-    simulate_study(study, ["watch"], people=10, minutes=6)
-    simulate_study(hour, ["watch"], people=2, minutes=60)
-    drive, sober = hour / "watch/p01/severe", hour / "watch/p01/sober"
-    features(read_wrist([drive]).motion_g.values).print()
-    rows = [
-        ["read an hour of CSV", timed(read_wrist, [drive])],
-        ["evaluate LASSO, 3 hours of driving", timed(ethanose, "watch", "evaluate", study)],
-    ]
-    for method in ("lasso", "cnn"):
-        train = ("watch", "train", study, "--out", model, "--method", method, "--epochs", 5)
-        rows.append([f"train {method} on it (CNN: 5 epochs)", timed(ethanose, *train)])
-        score = ("watch", "score", drive, "--sober", sober, "--model", model)
-        rows.append([f"score an hour with {method}", timed(ethanose, *score)])
-    Table("Commands, with their start-up", ["Job", "Seconds"], rows).print()
+    simulate_study(folder, ["watch"], people=1, minutes=4)
+    features(read_wrist([folder / "watch/p01/severe"]).motion_g.values).print()
 
 
 def bar_crawl(source: Path, study: Path) -> None:
@@ -98,8 +77,8 @@ def bar_crawl(source: Path, study: Path) -> None:
     ):
         pl.DataFrame(rows, header, orient="row").write_csv(study / f"{name}.csv")
     question = ("watch", "evaluate", study, "--task", "above-limit", "--limit", 0.08)
-    ethanose(*question, quiet=False)
-    ethanose(*question, "--method", "cnn", "--epochs", 6, quiet=False)
+    ethanose(*question)
+    ethanose(*question, "--method", "cnn", "--epochs", 6)
 
 
 if __name__ == "__main__":

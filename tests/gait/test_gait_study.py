@@ -10,10 +10,12 @@ import pytest
 
 from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.errors import EthanoseError
-from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS, model
+from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS
 from ethanose.impairment.gait.differences import read_differences
 from ethanose.impairment.gait.features import measure
 from ethanose.impairment.gait.learners import BREATH, above_breath, fit, judge
+from ethanose.impairment.gait.model import GaitModel
+from ethanose.impairment.gait.training import train
 from ethanose.impairment.simulated import simulate_study
 from ethanose.impairment.study import read_study
 from ethanose.messaging import payloads, topics
@@ -91,11 +93,13 @@ def test_walks_that_cannot_be_compared_are_refused_and_never_scored(
 @pytest.mark.parametrize("method", CLASSIFIERS)
 def test_a_saved_model_scores_as_the_fitted_one(study, tmp_path, method):
     differences = read_differences(read_study(study), ["band"])
-    model.save(tmp_path / "m", model.train(differences, method, 240, True)[0])
+    train(differences, method, 240, True)[0].save(tmp_path / "m")
     fitted = fit(method, TASK, differences.X, TASK.target(differences.cases), seed=0)
     rows = differences.X * np.random.default_rng(0).normal(size=differences.X.shape)
     np.testing.assert_allclose(
-        model.load(tmp_path / "m").trees.predict(rows), fitted.predict_proba(rows)[:, 1], atol=1e-6
+        GaitModel.load(tmp_path / "m").trees.predict(rows),
+        fitted.predict_proba(rows)[:, 1],
+        atol=1e-6,
     )
 
 
@@ -103,8 +107,8 @@ def test_a_model_that_fails_on_strangers_is_unsure_of_itself(study):
     differences = read_differences(read_study(study), ["band"])
     target = TASK.target(differences.cases)[:, None]
     telling, blank = (replace(differences, names=["band/x"], X=X) for X in (target, 0 * target))
-    assert model.train(telling, "tree", 240, True)[0].sureness > 2
-    assert model.train(blank, "tree", 240, True)[0].sureness < 0.1
+    assert train(telling, "tree", 240, True)[0].sureness > 2
+    assert train(blank, "tree", 240, True)[0].sureness < 0.1
 
 
 def test_evaluate_reports_limits_regressors_and_ablations(cli, study, tmp_path):

@@ -42,8 +42,7 @@ seed_option = click.option(
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
-    default=1,
-    help="Processes to work in; each takes seconds to start, and its own memory.",
+    help="Processes to work in.  [default: up to 4, if the work proves long]",
 )
 
 

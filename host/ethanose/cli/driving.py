@@ -65,6 +65,7 @@ def command() -> None:
 @limit_option
 @signal_option
 @seed_option
+@jobs_option
 def train(
     folder: Path,
     out: Path,
@@ -73,12 +74,13 @@ def train(
     limit: float,
     names: dict[str, str],
     seed: int,
+    jobs: int | None,
 ) -> None:
     """Train on every drive of a STUDY."""
     from ethanose.impairment.driving import fitting
     from ethanose.impairment.tasks import above
 
-    dataset = _read(folder, names)
+    dataset = _read(folder, names, jobs)
     model = fitting.train(dataset, above(limit), classifier, fusion == "data", seed)
     model.save(out)
     click.echo(
@@ -112,13 +114,13 @@ def evaluate(
     report: Path | None,
     json: bool,
     seed: int,
-    jobs: int,
+    jobs: int | None,
 ) -> None:
     """Test the indicators of a STUDY, and judge each model one person out."""
     from ethanose.impairment.driving import fitting, summary
     from ethanose.impairment.tasks import above
 
-    dataset = _read(folder, names)
+    dataset = _read(folder, names, jobs)
     results = fitting.evaluate(
         dataset, above(limit), [*dict.fromkeys(classifiers)], roads, seed, jobs
     )
@@ -165,11 +167,11 @@ def score(
         click.echo(sent, err=True)
 
 
-def _read(folder: Path, names: dict[str, str]) -> "Dataset":
+def _read(folder: Path, names: dict[str, str], jobs: int | None) -> "Dataset":
     from ethanose.impairment.driving.dataset import read_dataset
     from ethanose.impairment.study import read_study
 
-    dataset = read_dataset(read_study(folder), names)
+    dataset = read_dataset(read_study(folder), names, jobs)
     if dataset.left_out:
         click.echo(f"Left out: {', '.join(dataset.left_out)}.", err=True)
     return dataset

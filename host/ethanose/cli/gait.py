@@ -1,4 +1,4 @@
-"""`ethanose gait`"""
+"""`ethanose gait`."""
 
 from pathlib import Path
 from typing import Any
@@ -47,17 +47,17 @@ def train(
     devices: tuple[str, ...],
     report: Path | None,
     seed: int,
-    jobs: int,
+    jobs: int | None,
 ) -> None:
     """Train a model on a study, and judge it one person out."""
-    from ethanose.impairment.gait import experiments, model
+    from ethanose.impairment.gait import experiments, training
     from ethanose.impairment.gait.differences import read_differences
     from ethanose.impairment.study import read_study
 
     study = read_study(folder)
-    differences = read_differences(study, devices)
-    trained, judged = model.train(differences, method, limit, study.simulated, seed, jobs)
-    model.save(out, trained)
+    differences = read_differences(study, devices, jobs)
+    trained, judged = training.train(differences, method, limit, study.simulated, seed, jobs)
+    trained.save(out)
     experiments.present(study, differences, experiments.Results([judged], [], []), report, False)
     click.echo(f"Wrote {out}, for {', '.join(differences.devices)}.")
 
@@ -79,7 +79,7 @@ def evaluate(
     report: Path | None,
     json: bool,
     seed: int,
-    jobs: int,
+    jobs: int | None,
 ) -> None:
     """Judge every classifier at four limits, and every regressor, one person out."""
     from ethanose.impairment.gait import experiments
@@ -87,7 +87,7 @@ def evaluate(
     from ethanose.impairment.study import read_study
 
     study = read_study(folder)
-    differences = read_differences(study, devices)
+    differences = read_differences(study, devices, jobs)
     results = experiments.run(differences, limit, ablations, seed, jobs)
     experiments.present(study, differences, results, report, json)
 
@@ -101,10 +101,11 @@ def evaluate(
 def score(before: Path, after: Path, model: Path, json: bool, publisher: Any) -> None:
     """Score the walk AFTER against the sober walk BEFORE. A low risk does not mean sober."""
     from ethanose.impairment import stored
-    from ethanose.impairment.gait import model as gait
+    from ethanose.impairment.gait.model import GaitModel
+    from ethanose.impairment.gait.score import score_walks
 
-    trained = gait.load(model)
-    result = gait.score(trained, before, after)
+    trained = GaitModel.load(model)
+    result = score_walks(trained, before, after)
     click.echo(result.as_json() if json else result.as_text())
     if publisher:
         about = {"model_id": stored.model_id(model), "simulated": trained.simulated}

@@ -42,6 +42,6 @@ def simulate(
 def check(folder: Path) -> None:
     """List each phase with its blood alcohol, as the models will see it."""
     from ethanose.impairment.study import read_study
-    from ethanose.impairment.summary import phase_table
+    from ethanose.impairment.timetable import phase_table
 
     phase_table(read_study(folder)).print()

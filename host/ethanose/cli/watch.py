@@ -52,7 +52,9 @@ def command() -> None:
 @click.option("--method", type=_METHODS, default="lasso")
 @click.option("--normalise", type=_NORMALISATIONS, default="person", help=_NORMALISE_HELP)
 @_shared_options
-def train(folder: Path, out: Path, task: str, limit: float, jobs: int, **choices: Any) -> None:
+def train(
+    folder: Path, out: Path, task: str, limit: float, jobs: int | None, **choices: Any
+) -> None:
     """Train a model on everyone in a STUDY."""
     from ethanose.impairment.study import read_study
     from ethanose.impairment.watch import experiments
@@ -92,7 +94,7 @@ def evaluate(
     report: Path | None,
     json: bool,
     limit: float,
-    jobs: int,
+    jobs: int | None,
     **choices: Any,
 ) -> None:
     """Score each person in a STUDY with models trained on the others.
@@ -112,7 +114,9 @@ def evaluate(
     )
     results = experiments.evaluate(read_cohort(study), asked, [*recipes], ablate, sweep, jobs)
     assessments = [result.assessment for result in results]
-    show(study, assessments, watch_report(study, results), report, json)
+    show(study, assessments, json)
+    if report:
+        watch_report(study, results).write(report)
 
 
 @command.command()
@@ -121,6 +125,7 @@ def evaluate(
 @click.option("--sober", type=PATH, multiple=True, help="The same person's sober drive.")
 @click.option("--timezone", help="Of times that have no UTC offset, such as Europe/Zurich.")
 @_study.json_option
+@_study.jobs_option
 @_study.publish_options
 def score(
     recordings: tuple[Path, ...],
@@ -128,6 +133,7 @@ def score(
     sober: tuple[Path, ...],
     timezone: str | None,
     json: bool,
+    jobs: int | None,
     publisher: Any,
 ) -> None:
     """Print the smoothed risk over the drives in one person's RECORDINGS (files or folders)."""
@@ -137,7 +143,8 @@ def score(
 
     check_zone(timezone)
     trained = WatchModel.load(model)
-    tell(trained.score(recordings, sober, timezone), trained.details, model, json, publisher)
+    risks = trained.score(recordings, sober, timezone, jobs)
+    tell(risks, trained.details, model, json, publisher)
 
 
 def _task(name: str, limit_g_dl: float) -> Any:

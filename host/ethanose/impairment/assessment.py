@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import SplineTransformer
@@ -16,7 +15,7 @@ from ethanose.evaluation.splits import leave_one_group_out
 from ethanose.impairment.cases import Cases
 from ethanose.impairment.figures import Figures
 from ethanose.impairment.tasks import Task
-from ethanose.progress import progress
+from ethanose.impairment.workers import Jobs, share_out
 
 FitPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Learns from the first rows and scores the second: P(above), g/dL, or a row of P(class)."""
@@ -57,28 +56,23 @@ class Assessment:
 
 
 def assess(
-    name: str, task: Task, cases: Cases, fit_predict: FitPredict, jobs: int = 1
+    name: str, task: Task, cases: Cases, fit_predict: FitPredict, jobs: Jobs = 1
 ) -> Assessment:
     """Score each person with a model that has learned from the others."""
     if (reason := why_not(task, cases)) is not None:
         raise EthanoseError(f"{task.name} cannot be judged one person out: {reason}")
     splits = leave_one_group_out(None, cases.person)
-    folds = Parallel(jobs, return_as="generator")(delayed(fit_predict)(*split) for split in splits)
-    parts = []
-    with progress(f"{task.name}: {name}", len(splits)) as advance:
-        for fold in folds:
-            parts.append(fold)
-            advance()
+    parts = share_out(fit_predict, splits, f"{task.name}: {name}", jobs)
     order = np.argsort(np.concatenate([test for _, test in splits]))
     return Assessment.of(name, task, cases, np.concatenate(parts)[order])
 
 
 def assess_estimator(
-    name: str, task: Task, cases: Cases, estimator: Any, X: np.ndarray, jobs: int = 1
+    name: str, task: Task, cases: Cases, estimator: Any, X: np.ndarray
 ) -> Assessment:
     """`assess` for a scikit-learn classifier or regressor and a row of features for each case."""
     fit_predict = partial(_fit_predict, estimator, X, task.target(cases), task)
-    return assess(name, task, cases, fit_predict, jobs)
+    return assess(name, task, cases, fit_predict)
 
 
 def estimator_scores(fitted: Any, X: np.ndarray, task: Task) -> np.ndarray:

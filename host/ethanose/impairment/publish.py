@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ethanose.errors import EthanoseError
+from ethanose.impairment.tasks import THRESHOLD
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client
@@ -35,7 +36,6 @@ class Publisher:
         model_id: str,
         simulated: bool,
         measured_s: float | None = None,
-        threshold: float = 0.5,
     ) -> str:
         """Wait for the broker to accept the score, and return a line that tells the user so.
 
@@ -54,7 +54,7 @@ class Publisher:
             clock_synced=clock_synced(),
             source=source,
             risk=None if risk is None or math.isnan(risk) else float(risk),
-            threshold=threshold,
+            threshold=THRESHOLD,
             valid_s=VALID_S - age_s,
             model_id=model_id,
             simulated=simulated,

@@ -1,15 +1,14 @@
 """Assessments as a table, as JSON and as a report page. The clock stands beside every model."""
 
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from ethanose.evaluation import charts
+from ethanose.evaluation.metrics import fpr_at_full_recall
 from ethanose.evaluation.report import Block, Note, Report, Table
 from ethanose.impairment.assessment import Assessment
 from ethanose.impairment.figures import Figures
@@ -17,21 +16,6 @@ from ethanose.impairment.study import Study
 
 SIMULATED = "This study is simulated: its figures test the method and say nothing about drivers."
 _CLOCK = "clock time alone"
-
-
-def phase_table(study: Study) -> Table:
-    """Each phase, with the blood alcohol at its two ends."""
-    rows = [
-        [
-            *(phase.person, study.people[phase.person], phase.name),
-            f"{datetime.fromtimestamp(phase.start_s, UTC):%Y-%m-%d %H:%M}",
-            round((phase.end_s - phase.start_s) / 60),
-            *study.bac_g_dl(phase, [phase.start_s, phase.end_s]),
-        ]
-        for phase in study.phases
-    ]
-    columns = ["Person", "Arm", "Phase", "Start (UTC)", "Minutes", "g/dL at start", "g/dL at end"]
-    return Table(f"{len(study.people)} people, {len(study.phases)} phases", columns, rows)
 
 
 def as_table(assessments: Sequence[Assessment]) -> Table:
@@ -64,17 +48,20 @@ def as_json(study: Study, assessments: Sequence[Assessment]) -> str:
 
 
 def show(
-    study: Study, assessments: Sequence[Assessment], page: Report, path: Path | None, json: bool
+    study: Study,
+    assessments: Sequence[Assessment],
+    json: bool,
+    tables: Iterable[Table] = (),
+    main: Sequence[Assessment] = (),
 ) -> None:
-    """Print the figures and write the page, as `--report` and `--json` ask."""
+    """Print every assessment as JSON; or `tables`, then the `main` ones (or all) with cautions."""
     if json:
         print(as_json(study, assessments))
-    else:
-        as_table(assessments).print()
-        for caution in cautions(study, assessments):
-            print(caution)
-    if path:
-        page.write(path)
+        return
+    for table in (*tables, as_table(main or assessments)):
+        table.print()
+    for caution in cautions(study, main or assessments):
+        print(caution)
 
 
 def cautions(study: Study, assessments: Sequence[Assessment]) -> list[str]:
@@ -166,4 +153,6 @@ def _fields(figures: Figures) -> dict[str, Any]:
         "person_auprc": figures.person_auprc,
         "people": {name: {"auroc": a, "auprc": p} for name, (a, p) in figures.by_person.items()},
     }
+    if figures.task.kind == "binary":
+        fields["fpr_at_full_recall"] = fpr_at_full_recall(*figures.ranking[:2])
     return fields | (figures.errors._asdict() if figures.task.kind == "regression" else {})

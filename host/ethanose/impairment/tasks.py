@@ -7,6 +7,8 @@ import numpy as np
 
 from ethanose.impairment.cases import Cases
 
+THRESHOLD = 0.5  # of a risk: every model is trained with its classes weighing alike
+
 
 class Task(msgspec.Struct, frozen=True):
     """`binary`: is blood alcohol above the limit? `regression`: what is it? `classes`: which phase?

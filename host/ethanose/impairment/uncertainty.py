@@ -15,6 +15,7 @@ from ethanose.evaluation.intervals import LEVEL, Interval
 from ethanose.impairment.cases import Cases
 
 _LUCK_COUNTS = 2
+_A_TRIAL_S = 3600  # a phase is at most one trial, or one an hour if it is longer
 
 
 def allowing_for_training(resampled: Interval, cases: Cases) -> Interval:
@@ -25,8 +26,9 @@ def allowing_for_training(resampled: Interval, cases: Cases) -> Interval:
     people = len(np.unique(cases.person))
     z, t = stats.norm.ppf(upper), stats.t.ppf(upper, people - 1)
     variance = ((resampled.high - resampled.low) / (2 * z)) ** 2 * people / (people - 1)
-    # As many independent trials as would scatter this much, and never more than one a phase.
-    trials = float(len(set(zip(cases.person, cases.phase, strict=True))))
+    # As many independent trials as would scatter this much, if the study holds so many.
+    hours = cases.in_phase_s // _A_TRIAL_S
+    trials = float(len(set(zip(cases.person, cases.phase, hours, strict=True))))
     if variance > 1e-12 and 0 < share < 1:
         trials = min(trials, share * (1 - share) / (_LUCK_COUNTS * variance))
     trials *= (z / t) ** 2

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from ethanose.impairment.driving.stretch import Stretch
+from ethanose.impairment.tasks import THRESHOLD
 from ethanose.impairment.trees import Trees
 
 NAMES = {
@@ -20,7 +21,6 @@ NAMES = {
 # An input is used if this share of the drives has it, and a drive is scored if it has this share
 # of the inputs. The others, such as a reaction where nothing happened, take the usual value.
 MIN_SHARE = 0.8
-THRESHOLD = 0.5
 
 
 class _Classifier(msgspec.Struct, frozen=True, tag=True):
@@ -99,14 +99,13 @@ def fit(
         return Lstm(inputs, lstm.train(inputs, stretches, y, people, seed))
     usual = np.nanmedian(_filled(stretches, inputs, [np.nan] * len(inputs)), axis=0).tolist()
     X = _filled(stretches, inputs, usual)
-    balance = len(y) / 2 / np.bincount(y)[y]
     if kind == "logistic":
         from sklearn.linear_model import LogisticRegression
         from sklearn.preprocessing import StandardScaler
 
         scaler = StandardScaler().fit(X)
         # A study has about as many indicators as drives, so the weights are held in firmly.
-        fitted = LogisticRegression(C=0.3).fit(scaler.transform(X), y, balance)
+        fitted = LogisticRegression(C=0.3, class_weight="balanced").fit(scaler.transform(X), y)
         weights = fitted.coef_[0] / scaler.scale_
         bias = fitted.intercept_[0] - weights @ scaler.mean_
         return Logistic(inputs, usual, weights.tolist(), float(bias))
@@ -115,8 +114,10 @@ def fit(
 
         forest = RandomForestClassifier(class_weight="balanced", random_state=seed)
         return Ensemble(inputs, usual, Trees.of(forest.fit(X, y)))
+    from sklearn.utils.class_weight import compute_sample_weight
     from xgboost import XGBClassifier
 
+    balance = compute_sample_weight("balanced", y)
     boosted = XGBClassifier(
         max_depth=2, learning_rate=0.1, colsample_bytree=0.3, random_state=seed, n_jobs=1
     )

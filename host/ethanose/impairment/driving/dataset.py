@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.cases import Cases
@@ -11,7 +12,7 @@ from ethanose.impairment.driving.drive import ALL_ROADS, Drive
 from ethanose.impairment.driving.reader import Reader, drive_files
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, VEHICLE, Stretch
 from ethanose.impairment.study import Phase, Study
-from ethanose.progress import track
+from ethanose.impairment.workers import Jobs, share_out
 from ethanose.recordings.layout import plain_name
 
 
@@ -46,15 +47,16 @@ def stretches_of(drive: Drive, road: str | None) -> dict[str, Stretch]:
     return {name: stretch for name, stretch in found.items() if stretch}
 
 
-def read_dataset(study: Study, names: Mapping[str, str]) -> Dataset:
+def read_dataset(study: Study, names: Mapping[str, str], jobs: Jobs = 1) -> Dataset:
     """A source counts if half of the drives have it. `names` is as for `Reader`."""
     reader, drives, left_out = Reader(names, study.timezone), {}, []
-    for phase in track(study.phases, "Reading drives"):
-        files = drive_files(study.folder_of("driving", phase))
-        if any(files) and (found := stretches_of(reader.drive(*files), phase.road)):
+    saved = [(reader, study.folder_of("driving", phase), phase.road) for phase in study.phases]
+    measured = share_out(_measure, saved, "Reading drives", jobs)
+    for phase, found in zip(study.phases, measured, strict=True):
+        if found:
             drives[phase] = found
         else:
-            why = "under 30 s of driving" if any(files) else "no recording"
+            why = "no recording" if found is None else "under 30 s of driving"
             left_out.append(f"{phase.person}/{phase.name} ({why})")
     counts = Counter(source for found in drives.values() for source in found[ALL_ROADS].sources)
     sources = tuple(name for name in (VEHICLE, CAMERA) if 2 * counts[name] >= len(drives) > 0)
@@ -76,3 +78,8 @@ def read_dataset(study: Study, names: Mapping[str, str]) -> Dataset:
         raise EthanoseError(f"{study.folder / 'driving'}: no drive has both a vehicle log and gaze")
     roads[ALL_ROADS] = roads.pop(ALL_ROADS)
     return Dataset(study, roads, (*sources, BOTH) if len(sources) > 1 else sources, left_out)
+
+
+def _measure(reader: Reader, folder: Path, road: str | None) -> dict[str, Stretch] | None:
+    files = drive_files(folder)
+    return stretches_of(reader.drive(*files), road) if any(files) else None

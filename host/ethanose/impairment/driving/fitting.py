@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from ethanose.impairment.driving.drive import ALL_ROADS
 from ethanose.impairment.driving.model import DrivingModel
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
 from ethanose.impairment.tasks import Task
-from ethanose.progress import progress, track
+from ethanose.impairment.workers import Jobs, share_out
+from ethanose.progress import track
 from ethanose.recordings.layout import plain_name
 
 AVERAGED = "roads averaged"
@@ -68,26 +68,22 @@ def evaluate(
     classifiers: Sequence[str] = tuple(NAMES),
     roads: Collection[str] = (),
     seed: int = 0,
-    jobs: int = 1,
+    jobs: Jobs = 1,
 ) -> list[Result]:
     """With several types of road, the results end with their mean, which is what `score` gives."""
     plan = [(road, kind) for road in usable_roads(dataset, task, roads) for kind in classifiers]
-    results = []
-    with progress("Models", len(plan) * len(dataset.sources)) as advance:
-        for road, kind in plan:
-            data, scores = dataset.roads[road], {}
-            target, people = task.target(data.cases), data.cases.person
-            for source in dataset.sources:
-                fold = partial(_fold, kind, source, data.stretches, target, people, seed)
-                scores[source] = assess(
-                    f"{road}, {NAMES[kind]}", task, data.cases, fold, jobs
-                ).scores
-                advance()
-            if BOTH in scores:
-                scores[INTERPRETATIONS] = more_confident(scores[VEHICLE], scores[CAMERA])
-            results += [
-                _result(road, kind, source, task, data, scores[source]) for source in scores
-            ]
+    models = [
+        (kind, source, dataset.roads[road], task, seed)
+        for road, kind in plan
+        for source in dataset.sources
+    ]
+    held_out, results = iter(share_out(_held_out, models, "Models", jobs)), []
+    for road, kind in plan:
+        scores = {source: next(held_out) for source in dataset.sources}
+        if BOTH in scores:
+            scores[INTERPRETATIONS] = more_confident(scores[VEHICLE], scores[CAMERA])
+        data = dataset.roads[road]
+        results += [_result(road, kind, source, task, data, scores[source]) for source in scores]
     return results + _averaged(dataset, task, results)
 
 
@@ -99,20 +95,14 @@ def _ranges(stretches: list[Stretch]) -> dict[str, tuple[float, float]]:
     return {name: (min(values), max(values)) for name, values in seen.items()}
 
 
-def _fold(
-    kind: str,
-    source: str,
-    stretches: list[Stretch],
-    target: np.ndarray,
-    people: np.ndarray,
-    seed: int,
-    train: np.ndarray,
-    test: np.ndarray,
-) -> np.ndarray:
-    fitted = fit(
-        kind, source, [stretches[row] for row in train], target[train], people[train], seed
-    )
-    return fitted.risks([stretches[row] for row in test])
+def _held_out(kind: str, source: str, data: RoadData, task: Task, seed: int) -> np.ndarray:
+    target, people = task.target(data.cases), data.cases.person
+
+    def fold(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        known, unseen = ([data.stretches[row] for row in rows] for rows in (train, test))
+        return fit(kind, source, known, target[train], people[train], seed).risks(unseen)
+
+    return assess(f"{NAMES[kind]}, {source}", task, data.cases, fold).scores
 
 
 def _result(

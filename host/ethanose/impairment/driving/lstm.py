@@ -39,6 +39,7 @@ def train(
     inputs: list[str], stretches: Sequence[Stretch], y: np.ndarray, people: np.ndarray, seed: int
 ) -> dict[str, list[Any]]:
     """The weights, as nested lists."""
+    torch.set_num_threads(1)  # more only wait on one another, and would change the last digits
     windows, owner = _windows(inputs, stretches)
 
     def scale(fresh: Any, rows: np.ndarray) -> None:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
-from ethanose.impairment.driving.classifiers import MIN_SHARE, THRESHOLD, Classifier, more_confident
+from ethanose.impairment.driving.classifiers import MIN_SHARE, Classifier, more_confident
 from ethanose.impairment.driving.drive import ALL_ROADS
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
 from ethanose.impairment.stored import load_model, save_model
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.tasks import THRESHOLD, Task
 from ethanose.recordings.table import listed
 
 

@@ -10,11 +10,11 @@ from ethanose.evaluation.report import Block, Note, Report, Table
 from ethanose.impairment import summary
 from ethanose.impairment.assessment import Assessment
 from ethanose.impairment.driving import significance
-from ethanose.impairment.driving.classifiers import NAMES, THRESHOLD
+from ethanose.impairment.driving.classifiers import NAMES
 from ethanose.impairment.driving.dataset import Dataset
 from ethanose.impairment.driving.fitting import Result
 from ethanose.impairment.driving.significance import Comparison, compare
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.tasks import THRESHOLD, Task
 
 
 def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: bool) -> None:
@@ -22,14 +22,7 @@ def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: b
     assessments = [one.assessment for one in results]
     task, main = assessments[0].task, _leading(dataset, results)
     comparisons = compare(dataset, task)
-    if json:
-        print(summary.as_json(dataset.study, assessments))
-    else:
-        _counts(comparisons).print()
-        _grid(results).print()
-        summary.as_table(main).print()
-        for caution in summary.cautions(dataset.study, main):
-            print(caution)
+    summary.show(dataset.study, assessments, json, (_counts(comparisons), _grid(results)), main)
     if path:
         page = summary.study_report("Driving behaviour and gaze", dataset.study, main)
         _add_roads(page, results)

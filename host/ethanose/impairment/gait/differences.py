@@ -12,7 +12,7 @@ from ethanose.impairment.gait import DEVICES
 from ethanose.impairment.gait.features import Gait, measure
 from ethanose.impairment.gait.readers import read_walk
 from ethanose.impairment.study import Phase, Study
-from ethanose.progress import track
+from ethanose.impairment.workers import Jobs, share_out
 
 Walk = Mapping[str, Gait]
 """By device."""
@@ -67,17 +67,15 @@ def difference(before: Walk, after: Walk) -> dict[str, float]:
     }
 
 
-def read_differences(study: Study, devices: Sequence[str] = ()) -> Differences:
+def read_differences(study: Study, devices: Sequence[str] = (), jobs: Jobs = 1) -> Differences:
     """From the walks under the study's `gait/`; of all devices, unless some are named."""
     folders = {phase: study.folder_of("gait", phase) for phase in study.phases}
     for folder in sorted((study.folder / "gait").glob("[!.]*/[!.]*/")):
         if not any(each.is_dir() and each.samefile(folder) for each in folders.values()):
             raise EthanoseError(f"{folder}: is not in phases.csv; add it, or mend the name")
-    walks = {
-        phase: measure_walk(folders[phase], devices or DEVICES)
-        for phase in track([p for p in folders if folders[p].is_dir()], "Measuring walks")
-    }
-    differences = differences_of(study, walks)
+    saved = {phase: (each, devices or DEVICES) for phase, each in folders.items() if each.is_dir()}
+    walks = share_out(measure_walk, [*saved.values()], "Measuring walks", jobs)
+    differences = differences_of(study, dict(zip(saved, walks, strict=True)))
     for device in devices:
         if device not in differences.devices:
             raise EthanoseError(f"{study.folder}: nobody wore the {device} twice; leave it out")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from ethanose.evaluation import charts
@@ -17,9 +16,10 @@ from ethanose.impairment.gait.differences import Differences
 from ethanose.impairment.gait.features import FAMILIES
 from ethanose.impairment.gait.learners import BREATH, above_breath, judge
 from ethanose.impairment.study import UG_L_PER_G_DL, Study
-from ethanose.impairment.summary import as_json, as_table, cautions, study_report
+from ethanose.impairment.summary import as_table, show, study_report
+from ethanose.impairment.tasks import THRESHOLD
+from ethanose.impairment.workers import Jobs
 
-THRESHOLD = 0.5
 _PAIRS = (("phone", "watch"), ("phone", "glasses"))
 
 
@@ -35,7 +35,7 @@ class Results:
 
 
 def run(
-    differences: Differences, limit_ug_l: float, ablations: bool, seed: int = 0, jobs: int = 1
+    differences: Differences, limit_ug_l: float, ablations: bool, seed: int = 0, jobs: Jobs = 1
 ) -> Results:
     """Every model at every limit. Ablations are at `limit_ug_l`."""
     models, not_judged = [], []
@@ -58,7 +58,7 @@ def run(
 
 
 def _ablations(
-    differences: Differences, limit_ug_l: float, seed: int, jobs: int
+    differences: Differences, limit_ug_l: float, seed: int, jobs: Jobs
 ) -> Iterator[Assessment]:
     worn = differences.devices
     sets = [each for each in (*zip(worn, strict=True), *_PAIRS) if set(each) < set(worn)]
@@ -111,17 +111,7 @@ def present(
     study: Study, differences: Differences, results: Results, page: Path | None, json: bool
 ) -> None:
     """Print the figures and write the page, as `--report` and `--json` ask."""
-    if json:
-        for one, line in zip(results.all, as_json(study, results.all).splitlines(), strict=True):
-            fields = msgspec.json.decode(line)
-            if one.task.kind == "binary":
-                fields["fpr_at_full_recall"] = fpr_at_full_recall(one.target, one.scores)
-            print(msgspec.json.encode(fields).decode())
-    else:
-        for table in (as_table(results.all), *tables(results)):
-            table.print()
-        for caution in cautions(study, results.models):
-            print(caution)
+    show(study, results.all, json, tables(results))
     for reason in results.not_judged:
         print(reason, file=sys.stderr)
     if page:

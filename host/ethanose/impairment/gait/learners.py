@@ -15,6 +15,7 @@ from ethanose.impairment.gait import DEFAULT_LIMIT_UG_L
 from ethanose.impairment.gait.differences import Differences
 from ethanose.impairment.study import UG_L_PER_G_DL
 from ethanose.impairment.tasks import Task
+from ethanose.impairment.workers import Jobs
 
 BREATH = Task("Breath alcohol", "regression", DEFAULT_LIMIT_UG_L / UG_L_PER_G_DL)
 # The paper gives no settings. With dozens of walks and a thousand features, some feature parts
@@ -36,7 +37,7 @@ def fit(method: str, task: Task, X: np.ndarray, target: np.ndarray, seed: int) -
 
 
 def judge(
-    name: str, method: str, task: Task, differences: Differences, seed: int = 0, jobs: int = 1
+    name: str, method: str, task: Task, differences: Differences, seed: int = 0, jobs: Jobs = 1
 ) -> Assessment:
     target = task.target(differences.cases)
     fit_predict = partial(_fit_predict, method, task, differences.X, target, seed)

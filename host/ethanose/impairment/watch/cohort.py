@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from ethanose.errors import EthanoseError
@@ -16,7 +15,8 @@ from ethanose.impairment.watch.recipe import MOTION_HZ, Recipe, Signal
 from ethanose.impairment.watch.signals import SLOWEST, Track, tracks
 from ethanose.impairment.watch.windows import cut
 from ethanose.impairment.watch.wrist import Wrist
-from ethanose.progress import progress, track
+from ethanose.impairment.workers import Jobs, share_out
+from ethanose.progress import track
 
 log = logging.getLogger(__name__)
 _FEWEST_SAMPLES = 20  # a window of motion with fewer has no shape to learn from
@@ -42,20 +42,14 @@ class Cohort:
         motion_hz = self._shared_motion_hz if "motion" in signals else recipe.motion_hz
         return replace(recipe, signals=signals, motion_hz=motion_hz)
 
-    def windows(self, recipe: Recipe, jobs: int = 1) -> tuple[Cases, dict[Signal, np.ndarray]]:
+    def windows(self, recipe: Recipe, jobs: Jobs = 1) -> tuple[Cases, dict[Signal, np.ndarray]]:
         """Each window's truth, taken at its middle, and the model's inputs for it."""
         if "motion" in recipe.signals and recipe.window_s * recipe.motion_hz < _FEWEST_SAMPLES:
             raise EthanoseError(f"{recipe.window_s} s is too short at {recipe.motion_hz:g} Hz")
         found = {p: t for person in self.study.people for p, t in self._tracks(person, recipe)}
-        cuts = Parallel(jobs, return_as="generator")(
-            delayed(cut)(t, recipe) for t in found.values()
-        )
-        kept = {}
-        with progress(f"Windows of {recipe.window_s} s", len(found)) as advance:
-            for phase, windows in zip(found, cuts, strict=True):
-                if len(windows.ends_s):
-                    kept[phase] = windows
-                advance()
+        drives = [(drive, recipe) for drive in found.values()]
+        cuts = share_out(cut, drives, f"Windows of {recipe.window_s} s", jobs)
+        kept = {phase: own for phase, own in zip(found, cuts, strict=True) if len(own.ends_s)}
         lack = f"no window of {recipe.window_s} s with enough {' and '.join(recipe.signals)}"
         if not kept:
             raise EthanoseError(
@@ -73,9 +67,8 @@ class Cohort:
         sober = []
         if recipe.normalise == "sober" and phases:
             # The reference is never a case: beside itself it looks sober whatever the signals say.
-            sober = [p for p in phases if not self.study.bac_g_dl(p, [p.start_s, p.end_s]).any()][
-                :1
-            ]
+            dry = [p for p in phases if not self.study.bac_g_dl(p, [p.start_s, p.end_s]).any()]
+            sober = dry[:1]
             if not sober:
                 log.warning("Left out, having no sober drive to compare with: %s", person)
                 return []

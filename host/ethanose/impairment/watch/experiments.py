@@ -15,6 +15,7 @@ from ethanose.impairment.tasks import Task
 from ethanose.impairment.watch.cohort import Cohort
 from ethanose.impairment.watch.model import Details, WatchModel
 from ethanose.impairment.watch.recipe import Recipe
+from ethanose.impairment.workers import Jobs
 
 log = logging.getLogger(__name__)
 SWEEP_S = (30, 60, 120, 180, 300, 450, 600)
@@ -29,7 +30,7 @@ class Result(NamedTuple):
     main: bool
 
 
-def train(cohort: Cohort, task: Task, recipe: Recipe, jobs: int = 1) -> WatchModel:
+def train(cohort: Cohort, task: Task, recipe: Recipe, jobs: Jobs = 1) -> WatchModel:
     """Learn from everyone."""
     recipe = cohort.adapt(recipe)
     cases, inputs = cohort.windows(recipe, jobs)
@@ -52,18 +53,20 @@ def evaluate(
     recipes: Sequence[Recipe],
     ablate: bool = False,
     sweep: bool = False,
-    jobs: int = 1,
+    jobs: Jobs = 1,
 ) -> list[Result]:
     """Each recipe on each task. What the study cannot answer is left out, with a warning."""
     results: list[Result] = []
     obstacles: list[str] = []
     for main in map(cohort.adapt, recipes):
+        # The CNN has every core already, and its last digits depend on how many threads it gets.
+        folds_at_once = (jobs or 1) if main.method == "cnn" else jobs
         for recipe, cases, inputs in _variants(cohort, main, ablate, sweep, jobs, obstacles):
             for task, whom, asked, values in _questions(tasks, cases, inputs):
                 name = recipe_name(recipe, main) + whom
                 fold = partial(_fold, recipe, task, values, task.target(asked), asked.person)
                 try:
-                    found = assess(name, task, asked, fold, jobs)
+                    found = assess(name, task, asked, fold, folds_at_once)
                 except EthanoseError as error:  # hours of other results must not go with it
                     obstacles.append(f"{cohort.study.folder}: {name}: {error}")
                 else:
@@ -86,7 +89,7 @@ def recipe_name(variant: Recipe, main: Recipe) -> str:
 
 
 def _variants(
-    cohort: Cohort, main: Recipe, ablate: bool, sweep: bool, jobs: int, obstacles: list[str]
+    cohort: Cohort, main: Recipe, ablate: bool, sweep: bool, jobs: Jobs, obstacles: list[str]
 ) -> Iterator[tuple[Recipe, Cases, list[np.ndarray]]]:
     """The recipe and those derived from it, with their windows, one length in memory at a time."""
     lengths_s = [length_s for length_s in SWEEP_S if sweep and length_s != main.window_s]

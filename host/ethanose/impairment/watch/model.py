@@ -16,6 +16,7 @@ from ethanose.impairment.watch.risk import Risk
 from ethanose.impairment.watch.signals import SLOWEST, tracks
 from ethanose.impairment.watch.windows import cut
 from ethanose.impairment.watch.wrist import Wrist
+from ethanose.impairment.workers import Jobs
 
 _SOURCE = "watch"
 
@@ -44,7 +45,11 @@ class WatchModel:
         stored.save_model(path, _SOURCE, self.details, self.arrays)
 
     def score(
-        self, paths: Sequence[Path], sober: Sequence[Path] = (), zone: str | None = None
+        self,
+        paths: Sequence[Path],
+        sober: Sequence[Path] = (),
+        zone: str | None = None,
+        jobs: Jobs = 1,
     ) -> list[Risk]:
         """One person's recordings give a `Risk` for each drive in them, which may have no window.
 
@@ -55,7 +60,7 @@ class WatchModel:
         self._check_reference(paths[0], drives, reference)
         risks = []
         for drive in tracks(drives, reference, recipe):
-            ends_s, inputs = cut(drive, recipe, show_progress=True)
+            ends_s, inputs = cut(drive, recipe, jobs)
             scores = np.empty(0)
             if len(ends_s):
                 scores = recipe.learner.predict(self.arrays, [*inputs.values()], task, recipe)
