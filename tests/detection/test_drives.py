@@ -35,11 +35,12 @@ def test_ordinary_clean_air_is_clear(scenario, day, with_climate):
 def test_a_dip_in_the_supply_does_not_become_the_baseline(day):
     dip, windows = drive("supply-dip", day)
     assert not alerts(windows)
-    assert states(windows, dip.end_s + 15) == {"clear"}
+    assert states(windows, dip.start_s) == {"clear"}
 
 
-def test_closing_a_window_that_was_open_for_an_hour_is_not_vapour():
-    clean = describe("clean", duration_s=5400).plus(WindowOpen(600, 3600))
+@pytest.mark.parametrize(("start_s", "length_s"), [(600, 3600), (0, 120), (40, 120), (0, 900)])
+def test_closing_a_window_is_not_vapour_whenever_it_was_opened(start_s, length_s):
+    clean = describe("clean", duration_s=5400).plus(WindowOpen(start_s, length_s))
     assert not alerts(judged(record(clean)))
 
 

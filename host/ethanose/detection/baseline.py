@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from ethanose.detection.clean_air import CleanAir, Memory
-from ethanose.detection.exposure import Exposure, Levels, continues
+from ethanose.detection.exposure import Draught, Exposure, Levels, continues
 
 GATE = 0.14  # further above the line than this, air is not clean: weather's steps reach 0.1
 _RELEASE = 0.1
@@ -49,6 +49,7 @@ class Baseline:
         self.lines: dict[int, Line] = {}
         self.guessed = False  # the drive began in vapour, so the line is only an upper bound
         self._exposure: Exposure | None = None
+        self._draught = Draught()
         self._tainted = False
         self._clean_s = 0.0
 
@@ -80,6 +81,7 @@ class Baseline:
         self.guessed = self.above_range({i: lowest[i] for i in levels})
         for i in levels:
             self.seed(i, lowest[i])
+        self._draught = Draught(median(self._excess(levels).values()) if levels else 0.0)
 
     def seed(self, sensor: int, level: float) -> None:
         level = min(level, self.highest[sensor])
@@ -109,10 +111,18 @@ class Baseline:
         return excess
 
     def _step(self, time_s: float, levels: Levels, elapsed_s: float, compensated: bool) -> Levels:
-        if self._exposure is None:
+        was_held = self.held
+        if not was_held:
             self._recover_from_dip(levels)
             self._watch_for_vapour(time_s, levels, compensated)
         excess = self._excess(levels)
+        if self._draught.explains(excess, elapsed_s, self.held and not was_held) and self.held:
+            common = median(excess.values())
+            if self._draught.over:
+                self._exposure = None
+                for i, level in levels.items():
+                    self.lines[i] = Line(level, level)
+            return {i: each - common for i, each in excess.items()}
         if self._exposure is not None:
             self._tainted = True
             if max(excess.values()) < _RELEASE:

@@ -39,7 +39,7 @@ class CleanAir(Struct, frozen=True, forbid_unknown_fields=True):
 
     def limits(self, side: int) -> list[float]:
         """The highest (+1) or lowest (-1) that a new day's clean air is expected to read."""
-        reach = side * (2.5 + 0.8 / math.sqrt(self.days)) * math.sqrt(1 + 1 / self.days)
+        reach = side * (2.7 + 0.3 / math.sqrt(self.days)) * math.sqrt(1 + 1 / self.days)
         return [c + reach * s for c, s in zip(self.centre, self.spread, strict=True)]
 
     def after_drive(self, levels: dict[int, float], calibration: "CleanAir") -> "CleanAir":

@@ -1,4 +1,4 @@
-"""Reads the shape of an exposure, for the two times that a held baseline is in doubt."""
+"""Reads the shape of an exposure, for the times that a held baseline is in doubt."""
 
 import math
 from collections import deque
@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 Levels = dict[int, float]  # log conductance by sensor number, for the sensors that work
 
+_DRAUGHT, _SUDDEN = 0.37, 0.009  # the most, and the least a second
 _SMOOTH_S = 20.0
 _ONSET_S = 150.0  # a rise after this long could be the weather
 _AIRING_S = 420.0  # the fast part of a sensor's recovery is long over by then
@@ -66,6 +67,35 @@ class Exposure:
         return 0.05 + self._expected + self._crept
 
 
+class Draught:
+    """A window that closes lifts every sensor at once, alike, and by about 1.35x.
+
+    Vapour that comes as fast is a plume, and uneven; vapour that is as even took time to mix.
+    """
+
+    def __init__(self, common: float = 0.0) -> None:
+        self._common: deque[float] = deque([common] * 5, maxlen=5)
+        self._for_s: float | None = None
+
+    def explains(self, excess: Levels, elapsed_s: float, began: bool) -> bool:
+        """Call with every window; `began` with the first of an exposure."""
+        common, strongest = median(excess.values()), max(excess.values())
+        self._common.append(common)
+        if began:
+            sudden = common - self._common[-3] > _SUDDEN * 2 * elapsed_s
+            self._for_s = 0.0 if sudden and len(excess) > 2 else None
+        if self._for_s is None:
+            return False
+        even = strongest - min(excess.values()) < 0.03 + 0.3 * common
+        self._for_s = self._for_s + elapsed_s if even and strongest < _DRAUGHT else None
+        return self._for_s is not None
+
+    @property
+    def over(self) -> bool:
+        """It has stopped rising, short of what vapour would reach."""
+        return (self._for_s or 0.0) >= 60 and self._common[-1] - self._common[0] < 0.01
+
+
 def continues(excess: Levels, before: Levels) -> bool:
     """Whether the air after a restart is the exposure from before it, not a new day's level."""
     pairs = [(excess[i], before[i]) for i in excess.keys() & before.keys()]
@@ -75,7 +105,8 @@ def continues(excess: Levels, before: Levels) -> bool:
     shift = fmean(e for e, _ in pairs)
     as_exposure = math.sqrt(fmean((e - scale * b) ** 2 for e, b in pairs))
     as_new_day = math.sqrt(fmean((e - shift) ** 2 for e, _ in pairs))
-    return 0.5 <= scale <= 3 and as_exposure < min(0.08, as_new_day + 0.015)
+    same_pattern = 0.6 <= scale <= 3 and as_exposure < min(0.08, 0.75 * as_new_day)
+    return same_pattern or (0.85 <= scale <= 1.2 and as_exposure < min(0.05, as_new_day + 0.01))
 
 
 def _leaning(excess: Levels, pattern: Levels) -> float:

@@ -97,7 +97,7 @@ class Wire:
     def __init__(self, rails: Rails, window_s: float) -> None:
         self._rails, self._window_s = rails, window_s
         self._flat_s, self._flat_at = 0.0, math.nan
-        self._moved = self._slammed = False
+        self._moved = self._slammed = self._rough = False
         self._echo = _Echo(window_s)
         self._jumped_to = math.inf
         self.jumped = False  # by a step, as vapour cannot make it
@@ -127,8 +127,9 @@ class Wire:
         if samples * _FAST_S < self._window_s:
             return Health.OK
         roughness = (travel - abs(net)) / samples  # movement that goes nowhere
-        if roughness > _NOISY and roughness > _NOISY_COUNTS * count:
-            return Health.NOISY
+        was_rough, self._rough = self._rough, roughness > max(_NOISY, _NOISY_COUNTS * count)
+        if self._rough:  # once is a dip in the supply
+            return Health.NOISY if was_rough else Health.OK
         if jump > _JUMP and jump > _JUMP_COUNTS * count and jump > 0.6 * (high - low):
             self.jumped, self._jumped_to = True, high
         return Health.FLOATING if self._echo.heard(reading, level_before) else Health.OK

@@ -51,7 +51,9 @@ class AlertPolicy:
         self._low_s = self._low_s + window_s if low else 0.0
 
         kind = None
-        if self._open is None and high and self._high_s >= policy.raise_after_s:
+        # Vapour that ended the warm-up has been watched for half a minute already.
+        watched = self._state is State.WARMING_UP and air.held
+        if self._open is None and high and (watched or self._high_s >= policy.raise_after_s):
             self._open, kind = _Open(air.time_s), AlertKind.RAISED
         alert = None
         if self._open and air.excess:
