@@ -107,7 +107,7 @@ def test_a_saved_classifier_gives_the_same_risks(planted, tmp_path, kind):
 
 def test_evaluate_reports_each_road_with_fusion_beside_each_source(planted, cli, tmp_path):
     page = tmp_path / "report.html"
-    words = ("driving", "evaluate", planted.study.folder, "--classifier", "logistic")
+    words = ("driving", "evaluate", planted.study.folder, "--method", "logistic")
     shown = cli(*words, "--report", page).stdout
     for part in ("roads averaged", "Vehicle   Camera   Data fusion", "steering", "is simulated"):
         assert part in shown
@@ -174,9 +174,7 @@ def test_a_study_of_obd_logs_takes_its_roads_from_the_phases(planted, cli, tmp_p
     phases.with_columns(road=pl.lit("Country lane")).write_csv(folder / "phases.csv")
     trained = cli("driving", "train", folder, "--out", tmp_path / "model")
     assert "country_lane, all" in trained.stdout
-    shown = cli(
-        "driving", "evaluate", folder, "--classifier", "logistic", "--report", tmp_path / "r"
-    )
+    shown = cli("driving", "evaluate", folder, "--method", "logistic", "--report", tmp_path / "r")
     assert "Vehicle   Clock alone" in shown.stdout
     scored = cli("driving", "score", path, "--model", tmp_path / "model", "--road", "Country lane")
     assert "vehicle" in scored.stdout

@@ -112,7 +112,7 @@ def test_a_model_that_fails_on_strangers_is_unsure_of_itself(study):
 
 
 def test_evaluate_reports_limits_regressors_and_ablations(cli, study, tmp_path):
-    how = *TWO_DEVICES, "--ablations", "--json"
+    how = *TWO_DEVICES, "--ablate", "--json"
     result = cli("gait", "evaluate", study, *how, "--report", tmp_path / "page.html")
     lines = {(x["task"], x["model"]): x for x in map(json.loads, result.stdout.splitlines())}
     for limit in (220, 240, 250):

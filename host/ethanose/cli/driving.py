@@ -55,7 +55,7 @@ def command() -> None:
 @command.command()
 @study_argument
 @out_option
-@click.option("--classifier", type=click.Choice(CLASSIFIERS), default=CLASSIFIERS[0])
+@click.option("--method", "classifier", type=click.Choice(CLASSIFIERS), default=CLASSIFIERS[0])
 @click.option(
     "--fusion",
     type=click.Choice(["data", "interpretation"]),
@@ -92,7 +92,7 @@ def train(
 @command.command()
 @study_argument
 @click.option(
-    "--classifier",
+    "--method",
     "classifiers",
     type=click.Choice(CLASSIFIERS),
     multiple=True,

@@ -64,7 +64,9 @@ def train(
 
 @command.command()
 @_study.study_argument
-@click.option("--ablations", is_flag=True, help="Also judge each device and feature family.")
+@click.option(
+    "--ablate", "ablations", is_flag=True, help="Also judge each device and feature family."
+)
 @_limit_option("The limit for the ablations, in micrograms a litre of breath.")
 @_device_option
 @_study.report_option
