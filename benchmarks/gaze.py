@@ -50,7 +50,8 @@ def agreement(name, coded, found):
 def main():
     shared = ROOT.parent / "shared"
     if not shared.is_dir():
-        sys.exit(f"{shared}: the public recordings are not there")
+        print(f"Skipped: {shared}, with the public recordings, is not there.")
+        return
     logging.disable(logging.WARNING)
     everyone = {coder: read_viewings(shared, coder) for coder in CODERS}
     held_out = {c: [v for v in everyone[c] if v.person not in TUNED_ON] for c in CODERS}

@@ -13,13 +13,17 @@ _NOISE_QUANTILE = 0.1
 _NOISE_WINDOWS = 20
 _LONGEST_GAP = 1
 
+_FEET_AT_ONCE = 500  # each copies a twentieth of the signal, so all at once would be quadratic
+
 
 def number_cwt_peaks(x: np.ndarray, n: int) -> int:
     wavelets = (_ricker(min(10 * width, len(x)), width)[::-1] for width in range(1, n + 1))
     transform = np.array([convolve(x, wavelet, mode="same") for wavelet in wavelets])
     rows, columns, lengths = _ridges(transform)
     long = lengths >= np.ceil(n / 4)
-    ratios = transform[rows[long], columns[long]] / _noise(transform[0], columns[long])
+    feet = np.array_split(columns[long], 1 + len(columns) // _FEET_AT_ONCE)
+    noise = np.concatenate([_noise(transform[0], some) for some in feet])
+    ratios = transform[rows[long], columns[long]] / noise
     return int(np.sum(~(np.abs(ratios) < 1)))
 
 
