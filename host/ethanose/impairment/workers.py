@@ -1,7 +1,7 @@
 """Shares out slow work among processes, behind a progress bar."""
 
 from collections.abc import Callable, Iterator, Sequence
-from time import perf_counter
+from time import process_time
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -12,7 +12,7 @@ T = TypeVar("T")
 Jobs = int | None
 """How many processes to work in. None: one, and more as soon as the work proves long."""
 
-_WORTH_WORKERS_S = 6.0  # about twice what they take to start
+_WORTH_WORKERS_S = 6.0  # of CPU time: about twice what they take to start
 _MOST_WORKERS = 4  # unasked, since each holds some 300 MB of libraries
 
 
@@ -34,7 +34,7 @@ def _results(
     ends_s: list[float] = []
     while jobs is None and (left := len(arguments) - len(ends_s)):
         yield work(*arguments[len(ends_s)])
-        ends_s.append(perf_counter())
+        ends_s.append(process_time())
         # The first piece pays for imports, and so says nothing of the others.
         if (ends_s[-1] - ends_s[0]) * (left - 1) > _WORTH_WORKERS_S * (len(ends_s) - 1):
             jobs = min(cpu_count(only_physical_cores=True), _MOST_WORKERS)
