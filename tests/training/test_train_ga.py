@@ -1,6 +1,7 @@
 """`train-ga` and `ethanose evaluate` on simulated drives."""
 
 import json
+import sys
 from dataclasses import replace
 
 import joblib
@@ -187,3 +188,10 @@ def test_evaluate_counts_a_mislabelled_drink_as_a_false_alert(cli, tmp_path):
     result = cli("evaluate", tmp_path, "--model", REFERENCE, "--json")
     assert json.loads(result.stdout)["false_alerts"] == 1
     assert "could not be trained" in result.stderr
+
+
+def test_on_a_pi_without_the_training_packages_it_says_where_to_train(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "joblib", None)
+    result = cli("train", tmp_path, "--out", tmp_path / "model.json")
+    assert result.exit_code == 1
+    assert "joblib is not installed" in result.stderr

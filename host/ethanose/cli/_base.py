@@ -18,6 +18,11 @@ class Command(click.Command):
             return super().invoke(ctx)
         except EthanoseError as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"{error.name} is not installed. A Pi has only what the unit needs, so do this on "
+                "a laptop, after `pip install .` in the checkout"
+            ) from error
         except OSError as error:
             if error.filename is None:
                 raise
