@@ -12,7 +12,7 @@ T = TypeVar("T")
 Jobs = int | None
 """How many processes to work in. None: one, and more as soon as the work proves long."""
 
-_WORTH_WORKERS_S = 6.0  # of CPU time: about twice what they take to start
+_WORTH_WORKERS_S = 12.0  # of CPU time: about twice what they take to start
 _MOST_WORKERS = 4  # unasked, since each holds some 300 MB of libraries
 
 
