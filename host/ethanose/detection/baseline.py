@@ -114,9 +114,11 @@ class Baseline:
         was_held = self.held
         if not was_held:
             self._recover_from_dip(levels)
-            self._watch_for_vapour(time_s, levels, compensated)
         excess = self._excess(levels)
-        if self._draught.explains(excess, elapsed_s, self.held and not was_held) and self.held:
+        if not was_held:
+            excess = self._watch_for_vapour(time_s, levels, excess, compensated)
+        held = self.held
+        if self._draught.explains(excess, elapsed_s, held and not was_held) and held:
             common = median(excess.values())
             if self._draught.over:
                 self._exposure = None
@@ -159,22 +161,25 @@ class Baseline:
             line.rebound -= max(back - line.dipped, 0.0)
             line.dipped = max(line.dipped - back, 0.0)
 
-    def _watch_for_vapour(self, time_s: float, levels: Levels, compensated: bool) -> None:
+    def _watch_for_vapour(
+        self, time_s: float, levels: Levels, excess: Levels, compensated: bool
+    ) -> Levels:
         lines = [self.lines[i] for i in levels]
         risen = [x - line.anchor for line, x in zip(lines, levels.values(), strict=True)]
         most, common = max(risen), median(risen)
         uneven = most - max(common, 0.0)
         expected = 0.0
         too_far = most + max(uneven - 0.1, 0.0) > _weather(compensated) + 0.05
-        if (too_far or uneven > _UNEVEN) and max(self._excess(levels).values()) <= GATE:
+        if (too_far or uneven > _UNEVEN) and max(excess.values()) <= GATE:
             # More than weather explains: what the line followed may have been vapour too.
             expected = median(line.level - line.anchor for line in lines)
             for line in lines:
                 line.level = min(line.level, line.anchor)
-        excess = self._excess(levels)
+            excess = self._excess(levels)
         if max(excess.values()) > GATE:
             expected += median(line.slope * 300 + line.dipped for line in lines)
             self._exposure = Exposure(time_s, excess, expected)
+        return excess
 
     def _fall_at_once(self, levels: Levels) -> None:
         for i, level in levels.items():
@@ -186,18 +191,22 @@ class Baseline:
     def _follow(self, levels: Levels, elapsed_s: float) -> None:
         gain = 1 - math.exp(-elapsed_s / _LEVEL_S)
         slope_gain = 1 - math.exp(-elapsed_s / _SLOPE_S)
+        kept = max(1 - elapsed_s / _REBOUND_S, 0.0)
         for i, level in levels.items():
             line = self.lines[i]
             error = level - line.level
             move = gain * error + (1 - gain) * line.slope * elapsed_s
-            room = max(self.highest[i] + _BEYOND_RANGE - line.level, 0.0)
-            move = max(min(move, (_RISE + line.slope) * elapsed_s, room), -_FALL * elapsed_s)
+            if move > 0:
+                full = line.level >= self.highest[i] + _BEYOND_RANGE
+                move = 0.0 if full else min(move, (_RISE + line.slope) * elapsed_s)
+            else:
+                move = max(move, -_FALL * elapsed_s)
             line.level += move
             slope = line.slope + slope_gain * (move / elapsed_s - line.slope)
-            line.slope = min(max(slope, 0.0), _STEEPEST)
+            line.slope = min(slope, _STEEPEST) if slope > 0 else 0.0
             if error < -_DIP or line.dipped or line.rebound > _DIP:
                 line.dipped = min(max(line.dipped - move, 0.0), _DEEPEST_DIP)
-            line.rebound -= line.rebound * min(elapsed_s / _REBOUND_S, 1.0)
+            line.rebound *= kept
             line.anchor = min(line.anchor + _CREEP * elapsed_s, line.level + line.dipped)
 
     def _teach(self, levels: Levels, elapsed_s: float) -> None:

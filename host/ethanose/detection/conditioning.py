@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
@@ -45,8 +44,7 @@ class Air(NamedTuple):
     held: bool = False  # the air has not come back to the baseline
 
 
-@dataclass(frozen=True, eq=False)
-class Conditioned:
+class Conditioned(NamedTuple):
     airs: list[Air]
     levels: Floats  # (k, sensors) mean log conductance
     excess: Floats  # (k, sensors) NaN where a sensor is not believed
@@ -76,6 +74,7 @@ class Conditioner:
         self._wires = [Wire(self._rails, spec.window_s) for _ in range(sensors)]
         self._climate = Climate()
         self.baseline = Baseline(spec.clean_air, memory)
+        self._centre = np.array(self.baseline.centre)
         self._jury = Jury(sensors, spec.window_s, self.baseline)
         self._warm_up = self._new_warm_up(0.0)
         self._lowest: Levels = {}
@@ -95,15 +94,15 @@ class Conditioner:
         )
         stats = block.statistics(signal[1:])
         readings = wiring.read(block, signal, stats, self._rails)
-        columns = block.end_s, block.sizes, readings, block.mean(block.extras)
-        airs = [self._step(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
+        extras = block.highest(block.extras)  # so a brief dip in the supply is no fault
+        columns = block.end_s.tolist(), block.sizes.tolist(), readings.tolist(), extras.tolist()
+        airs = list(map(self._step, *columns))
         sensors = range(len(self._wires))
         excess = np.array([[air.excess.get(i, math.nan) for i in sensors] for air in airs])
         levels = stats[..., MEAN]
         if self._spec.drift_line is None:
             stats = shifted(np.concatenate((stats, stats[..., :1]), axis=2), excess)
-            offsets = np.array([[air.offset] for air in airs])
-            stats[..., LEVEL] = levels + offsets - self.baseline.centre
+            stats[..., LEVEL] = levels - self._centre + [[air.offset] for air in airs]
             return Conditioned(airs, levels, excess, stats)
         return Conditioned(airs, levels, excess, block.statistics(self._less_fixed_line(block)))
 
@@ -143,7 +142,8 @@ class Conditioner:
         if time_s <= min(spec.warm_up_s, _HEATS_S):
             health, warming = [Health.OK if h in _HEATING else h for h in health], True
         fault = self._fault(health)
-        levels = {i: x for i, x in levels.items() if health[i] in WORKING and i in baseline.lines}
+        if len(baseline.lines) < len(health):
+            levels = {i: x for i, x in levels.items() if i in baseline.lines}
         if warming or not levels:
             return Air(time_s, health, fault, warming, {}, offset)
         if self._seen_s is not None and time_s - self._seen_s > 1.5 * spec.window_s:

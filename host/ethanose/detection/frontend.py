@@ -43,18 +43,25 @@ class FrontEnd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """ln(1 / kOhm). Finite at both rails; NaN stays NaN."""
         if unit == "kohm":
             return -np.log(np.minimum(np.maximum(values, 1e-6), 1e9))
-        count_v = self.count_v
-        volts = values * count_v if unit == "counts" else values
-        volts = np.minimum(np.maximum(volts, count_v / 2), self.supply_v - count_v / 2)
-        return np.log(volts / ((self.supply_v - volts) * self.effective_load_kohm))
+        step, supply = self._step_and_supply(unit)
+        values = np.minimum(np.maximum(values, step / 2), supply - step / 2)
+        return np.log(values / ((supply - values) * self.effective_load_kohm))
 
     def reading(self, log_conductance: Floats, unit: Unit) -> Floats:
         """The inverse of `log_conductance`. Counts are neither rounded nor clipped."""
         kohm = np.exp(-log_conductance)
         if unit == "kohm":
             return kohm
-        volts = self.supply_v / (1 + kohm / self.effective_load_kohm)
-        return volts / self.count_v if unit == "counts" else volts
+        load_kohm = self.effective_load_kohm
+        return self._step_and_supply(unit)[1] * load_kohm / (load_kohm + kohm)
+
+    def _step_and_supply(self, unit: Unit) -> tuple[float, float]:
+        """One count, and the supply, in this unit."""
+        return (
+            (1.0, self.supply_v / self.count_v)
+            if unit == "counts"
+            else (self.count_v, self.supply_v)
+        )
 
     def convert(self, values: Floats, unit: Unit, to: Unit) -> Floats:
         return values if unit == to else self.reading(self.log_conductance(values, unit), to)

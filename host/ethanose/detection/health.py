@@ -15,7 +15,7 @@ _FAST_S = 2.0  # between samples. Slower than this, real air looks like noise an
 _SLAM = 2.0  # log conductance gained in the one sample that reached the rail
 _NOISY, _NOISY_COUNTS = 0.05, 5.0  # real sensors measured 1.3 to 2.1 counts
 _JUMP, _JUMP_COUNTS = 0.08, 15.0
-_COARSE = 0.04  # log conductance a count
+_COARSE_COUNTS = 25  # below this, one count is over 4%
 _STUCK_S, _NEVER_MOVED_S = 120.0, 40.0
 _ECHO_S, _ECHO_SHARE, ECHO_NEAR = 30.0, 0.7, 0.2
 
@@ -39,10 +39,13 @@ class Rails:
 
     def __init__(self, front_end: FrontEnd, unit: Unit) -> None:
         self.bottom, self.top, self._count, self._load = -math.log(1e6), -math.log(1e-3), 0.0, 0.0
+        self.coarse = self.bottom
         if unit != "kohm":
             full = min(front_end.top_count, front_end.supply_v / front_end.count_v)
-            ends = front_end.log_conductance(np.array([0.005, 0.99]) * full, "counts")
-            self.bottom, self.top = ends.tolist()
+            counts = np.array([0.005 * full, _COARSE_COUNTS, 0.99 * full])
+            self.bottom, self.coarse, self.top = front_end.log_conductance(
+                counts, "counts"
+            ).tolist()
             self._count = front_end.count_v / front_end.supply_v
             self._load = math.log(front_end.effective_load_kohm)
 
@@ -121,16 +124,16 @@ class Wire:
             return Health.OPEN
         if self._is_stuck(high, low, samples):
             return Health.STUCK
-        count = rails.count(level)
-        if count > _COARSE and level < (rails.bottom + rails.top) / 2:
+        if level < rails.coarse:
             return Health.COARSE
         if samples * _FAST_S < self._window_s:
             return Health.OK
         roughness = (travel - abs(net)) / samples  # movement that goes nowhere
-        was_rough, self._rough = self._rough, roughness > max(_NOISY, _NOISY_COUNTS * count)
+        was_rough = self._rough
+        self._rough = roughness > _NOISY and roughness > _NOISY_COUNTS * rails.count(level)
         if self._rough:  # once is a dip in the supply
             return Health.NOISY if was_rough else Health.OK
-        if jump > _JUMP and jump > _JUMP_COUNTS * count and jump > 0.6 * (high - low):
+        if jump > _JUMP and jump > max(_JUMP_COUNTS * rails.count(level), 0.6 * (high - low)):
             self.jumped, self._jumped_to = True, high
         return Health.FLOATING if self._echo.heard(reading, level_before) else Health.OK
 

@@ -1,6 +1,6 @@
 """Cuts a stream into windows by time, and gives the eight statistics of each."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ MEAN, VARIANCE, SKEWNESS, KURTOSIS, STD, MAX, MIN, RANGE = range(len(STATISTICS)
 _SLACK = 1.02  # of a sample interval, for times that were rounded when they were written
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
+class Block(NamedTuple):
     """The rows of k whole windows. A gap in time is one window with one row of NaN."""
 
     end_s: Floats  # (k,)
@@ -29,27 +28,29 @@ class Block:
         # reduceat adds in row order, so no result depends on where the stream was cut.
         return np.add.reduceat(rows, self.starts)
 
-    def mean(self, rows: Floats) -> Floats:
+    def highest(self, rows: Floats) -> Floats:
         """Of the rows that are not NaN; NaN where there are none."""
-        filled, count, _ = self._fill(rows)
-        return self.sum(filled) / count
+        return np.fmax.reduceat(rows, self.starts)
 
     def statistics(self, signal: Floats) -> Floats:
         """(k, sensors, 8), to the formulas of the cabin paper's Table 1."""
         filled, count, missing = self._fill(signal)
         mean = self.sum(filled) / count
-        high, low = np.fmax.reduceat(signal, self.starts), np.fmin.reduceat(signal, self.starts)
+        high, low = self.highest(signal), np.fmin.reduceat(signal, self.starts)
         deviation = signal - mean.repeat(self.sizes, axis=0)
         if missing is not None:
             deviation[missing] = 0.0
         square = deviation * deviation
-        variance, spread = self.sum(square) / count, high - low
+        squares, spread = self.sum(square), high - low
+        variance = squares / count
         # A flat window has no shape: an infinite denominator makes both of these 0.
         shaped = spread > 1e-9
-        second = np.where(shaped, variance, np.inf)
-        unbiased = second * (count / np.maximum(count - 1, 1))
-        skewness = self.sum(square * deviation) / (count * unbiased**1.5)
-        kurtosis = self.sum(square * square) / (count * second * second) - 3.0 * shaped
+        second = np.where(shaped, squares, np.inf)
+        unbiased = second / np.maximum(count - 1.0, 1.0)
+        skewness = self.sum(square * deviation) / (count * unbiased * np.sqrt(unbiased))
+        kurtosis = self.sum(square * square) * count / (second * second) - np.where(
+            shaped, 3.0, 0.0
+        )
         columns = mean, variance, skewness, kurtosis, np.sqrt(variance), high, low, spread
         return np.array(columns).transpose(1, 2, 0)
 
@@ -110,19 +111,18 @@ class Windower:
                 f"not the shape {np.shape(samples.values)}"
             )
         interval_s = time_s - np.concatenate(([self._last_s], time_s[:-1]))
-        if not (interval_s.min() >= 0 and time_s[-1] < np.inf):
+        if np.count_nonzero(interval_s >= 0) < len(time_s) or time_s[-1] == np.inf:
             raise EthanoseError("time runs backwards or is missing: use a Detector a power-on")
         due_s = time_s + np.minimum(interval_s, self._sample_s) * _SLACK
         opened = np.maximum.accumulate(np.concatenate(([self._open], due_s // self._window_s)))
         self._open, self._last_s = opened[-1], time_s[-1]
 
-        rows = np.full((len(time_s), self._sensors + 5), np.nan)
+        rows = np.empty((len(time_s), self._sensors + 5))
         rows[:, 0] = np.maximum(time_s // self._window_s, opened[:-1])
         rows[:, 1] = time_s
         rows[:, 2:-3] = samples.values
         extras = samples.temperature_c, samples.humidity_pct, samples.supply_v
         for column, extra in enumerate(extras, -3):
-            if extra is not None:
-                rows[:, column] = extra
+            rows[:, column] = np.nan if extra is None else extra
         rows[np.isinf(rows)] = np.nan
         return rows

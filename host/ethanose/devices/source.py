@@ -1,6 +1,5 @@
 """What every source of samples gives."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -46,15 +45,9 @@ def channels_of(sensors: Sequence[str]) -> tuple[int, ...]:
 def stack(time_s: Sequence[float], readings: Sequence[Reading]) -> Samples:
     """Readings as a block for the detector."""
 
-    def column(values: list[float | None]) -> Floats | None:
-        if all(value is None for value in values):
-            return None
-        return np.array([math.nan if value is None else value for value in values], dtype=float)
+    def column(values: tuple[float | None, ...]) -> Floats | None:
+        return None if values.count(None) == len(values) else np.array(values, dtype=float)
 
-    return Samples(
-        np.array(time_s, dtype=float),
-        np.array([reading.counts for reading in readings], dtype=float),
-        temperature_c=column([reading.temperature_c for reading in readings]),
-        humidity_pct=column([reading.humidity_pct for reading in readings]),
-        supply_v=column([reading.supply_v for reading in readings]),
-    )
+    counts, supply_v, _, temperature_c, humidity_pct = zip(*readings, strict=True)
+    extras = column(temperature_c), column(humidity_pct), column(supply_v)  # None becomes NaN
+    return Samples(np.array(time_s, dtype=float), np.array(counts, dtype=float), *extras)
