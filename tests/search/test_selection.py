@@ -153,5 +153,5 @@ def test_an_address_where_no_scheduler_listens_is_named():
 
 def test_without_the_extra_the_cure_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(EthanoseError, match=r"ethanose\[dask\]"):
+    with pytest.raises(EthanoseError, match=r"\.\[dask\]"):
         dask_cluster("unused").__enter__()

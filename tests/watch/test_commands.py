@@ -140,7 +140,8 @@ def test_without_the_extra_one_line_says_what_to_install(cli, study, monkeypatch
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.delattr("ethanose.impairment.watch")
     result = cli("watch", "evaluate", study)
-    assert result.stderr == "Error: fitdecode is missing; run: pip install 'ethanose[impairment]'\n"
+    cure = "In the checkout, run: pip install '.[impairment]'"
+    assert result.stderr == f"Error: fitdecode is not installed. {cure}\n"
 
 
 def judged(cli, folder, method, *simulation, tasks=()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -10,19 +9,9 @@ import click
 from ethanose.cli._base import PATH, Command
 from ethanose.cli._broker import broker_options
 
-_EXTRA = ("fitdecode", "safetensors", "torch", "tsfresh", "xgboost")
-
 
 class _NeedsExtra(Command):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except ModuleNotFoundError as error:
-            if all(map(find_spec, _EXTRA)):
-                raise
-            raise click.ClickException(
-                f"{error.name} is missing; run: pip install 'ethanose[impairment]'"
-            ) from error
+    to_install = "In the checkout, run: pip install '.[impairment]'"
 
 
 class StudyGroup(click.Group):

@@ -15,7 +15,7 @@ def dask_cluster(address: str, timeout_s: float = 10) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise EthanoseError("Dask is not installed; run: pip install 'ethanose[dask]'") from error
+        raise EthanoseError("Dask is not installed; run: pip install '.[dask]'") from error
     try:
         client = Client(address, timeout=timeout_s)
     except (OSError, ValueError) as error:
