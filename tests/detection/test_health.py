@@ -62,7 +62,7 @@ def test_a_fault_does_not_end_an_alert():
 def test_a_frozen_converter_is_a_fault():
     recording = simulate("clean", duration_s=900)
     frozen = overwritten(400, range(7), recording.samples.values[799])
-    assert states(judged(frozen), 540) == {"fault"}
+    assert states(judged(frozen), 420) == {"fault"}
 
 
 def test_full_scale_from_power_on_is_vapour_only_if_the_reference_vouches_for_the_chip():

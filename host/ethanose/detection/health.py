@@ -99,7 +99,7 @@ class Wire:
 
     def __init__(self, rails: Rails, window_s: float) -> None:
         self._rails, self._window_s = rails, window_s
-        self._flat_s, self._flat_at = 0.0, math.nan
+        self.flat_s, self._flat_at = 0.0, math.nan
         self._moved = self._slammed = self._rough = False
         self._echo = _Echo(window_s)
         self._jumped_to = math.inf
@@ -139,8 +139,8 @@ class Wire:
 
     def _is_stuck(self, high: float, low: float, samples: int) -> bool:
         if high == low == self._flat_at:
-            self._flat_s += min(self._window_s, samples * _FAST_S)
+            self.flat_s += min(self._window_s, samples * _FAST_S)
         else:
             self._moved = self._moved or high != low or self._flat_at == self._flat_at
-            self._flat_s, self._flat_at = 0.0, high
-        return self._flat_s >= (_STUCK_S if self._moved else _NEVER_MOVED_S)
+            self.flat_s, self._flat_at = 0.0, high
+        return self.flat_s >= (_STUCK_S if self._moved else _NEVER_MOVED_S)

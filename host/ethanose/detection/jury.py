@@ -9,6 +9,7 @@ from ethanose.detection.exposure import Levels
 from ethanose.detection.health import ECHO_NEAR, WORKING, Wire
 
 _COLD_DROP, _COLD_BELOW_CENTRE, _COLD_BELOW_RANGE = 0.55, 0.4, 0.8
+_FROZEN_S = 15.0  # one sensor can hold a count for a while; all of them cannot
 _AGREES = 0.12
 _PROVE_S, _RESEED_S = 15.0, 300.0  # sound for this long to be believed, or to start afresh
 _STIRRED, _STIR_S = 0.04, 15.0  # vapour that makes one sensor jump soon moves another
@@ -44,6 +45,8 @@ class Jury:
         self, time_s: float, health: list[Health], levels: list[float], wires: list[Wire]
     ) -> None:
         """Amend `health`, which holds what each sensor's own signal says."""
+        if self.may_lose and all(wire.flat_s >= _FROZEN_S for wire in wires):
+            health[:] = [Health.STUCK if each is Health.OK else each for each in health]
         lines = self._baseline.lines
         excess = {}
         for i, level in enumerate(levels):
