@@ -28,8 +28,8 @@ from ethanose import subset_scores
 from ethanose.progress import progress
 from ethanose.recordings.dataset import read_dataset
 from ethanose.simulation import record, varied_drives
-from ethanose.training.genetic import search
-from ethanose.training.selection import Settings, select_features
+from ethanose.training.search.genetic import search
+from ethanose.training.search.selection import Settings, select_features
 
 HOME = Path(__file__).parents[2] / "shared/data/gas/home"
 PAPER_ROWS, SENSORS, WINDOW = 1152, 7, 10

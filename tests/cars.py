@@ -8,7 +8,7 @@ import numpy as np
 from ethanose.detection import Detector
 from ethanose.simulation import record, varied_drives
 from ethanose.training.recipe import Options, train
-from ethanose.training.selection import Settings
+from ethanose.training.search.selection import Settings
 
 QUICK = Options(jobs=1, search=Settings(searches=4, generations=4))
 

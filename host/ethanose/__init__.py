@@ -9,11 +9,11 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Detector": "detection",
     "EthanoseError": "errors",
-    "GeneticSelector": "training.selector",
+    "GeneticSelector": "training.search.selector",
     "Samples": "detection",
     "load_model": "modelfile",
     "read_recording": "recordings.reader",
-    "subset_scores": "training.scorer",
+    "subset_scores": "training.search.scorer",
 }
 __all__ = list(_EXPORTS)
 

@@ -12,10 +12,10 @@ from scipy import stats
 from cars import judged, model_of, with_values
 from ethanose import EthanoseError
 from ethanose.detection import Detector, FrontEnd, Samples
-from ethanose.detection.classifier import Classifier
 from ethanose.detection.conditioning import condition
-from ethanose.detection.features import shifted
-from ethanose.detection.windows import MEAN, Windower
+from ethanose.detection.decision.classifier import Classifier
+from ethanose.detection.decision.features import shifted
+from ethanose.detection.signal.windows import MEAN, Windower
 from ethanose.simulation import simulate
 
 seeds = st.integers(0, 2**32 - 1)

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from ethanose import EthanoseError
-from ethanose.training.genetic import Settings, _breed, search
-from ethanose.training.stepwise import backward_elimination, forward_selection
+from ethanose.training.search.genetic import Settings, _breed, search
+from ethanose.training.search.stepwise import backward_elimination, forward_selection
 
 WANTED = {4, 17, 30, 41, 55}
 

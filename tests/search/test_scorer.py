@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 from ethanose import EthanoseError, subset_scores
 from ethanose.recordings.dataset import read_dataset
-from ethanose.training import scorer, smo
+from ethanose.training.search import scorer, solver
 from search_tables import blobs
 
 SUBSETS = [[0], [4, 1], [2, 2, 2, 5, 7], [0, 1, 2, 3, 4], [-1, 3], list(range(8)) * 2]
@@ -119,7 +119,7 @@ def test_a_score_depends_on_neither_cores_nor_order_nor_any_cache(monkeypatch):
     assert subset_scores(X, y, subsets, 3).tolist() == first
 
     scorer._cache.cache_clear()
-    monkeypatch.setattr(smo, "_KERNEL_BYTES", 20_000)
+    monkeypatch.setattr(solver, "_KERNEL_BYTES", 20_000)
     monkeypatch.setattr(scorer, "_CACHED_SUBSETS", 4)
     assert subset_scores(X, y, subsets[::-1, ::-1], 3, n_jobs=3).tolist() == first[::-1]
 
@@ -128,7 +128,7 @@ def test_scores_are_remembered_until_the_data_or_the_folds_change(monkeypatch):
     X, y = blobs(seed=1)
     subset_scores(X, y, SUBSETS, 3)
     with monkeypatch.context() as patch:
-        patch.setattr(smo, "fold_accuracies", None)
+        patch.setattr(solver, "fold_accuracies", None)
         subset_scores(X.copy(), y, SUBSETS, 3)
     agrees(X, y, SUBSETS, 4)
     X[:100] *= -1

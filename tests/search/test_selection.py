@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from ethanose import EthanoseError
-from ethanose.training import checkpoint, cluster, selection
+from ethanose.training import cluster
 from ethanose.training.cluster import dask_cluster
-from ethanose.training.selection import Settings, select_features
+from ethanose.training.search import checkpoint, selection
+from ethanose.training.search.selection import Settings, select_features
 from search_tables import planted
 
 SETTINGS = Settings(searches=12, generations=8, genes=3)

@@ -11,13 +11,14 @@ import pytest
 from cars import QUICK, with_values
 from ethanose import load_model
 from ethanose.detection import window_features
-from ethanose.detection.classifier import Classifier
+from ethanose.detection.decision.classifier import Classifier
 from ethanose.modelfile import REFERENCE
 from ethanose.recordings.dataset import read_dataset
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import paper_drives, record, simulate, varied_drives
 from ethanose.simulation.saving import write_data_set
-from ethanose.training import holdout, job, paper, recipe, selection
+from ethanose.training import holdout, job, paper, recipe
+from ethanose.training.search import selection
 
 SHORT = "--searches", 3, "--generations", 3
 

@@ -1,11 +1,11 @@
 """Samples in, verdicts out. No I/O, clock or thread."""
 
-from ethanose.detection.clean_air import Memory
+from ethanose.detection.baseline.clean_air import Memory
 from ethanose.detection.detector import Detector, replay, window_features
 from ethanose.detection.events import Alert, AlertKind, Health, State, Window
-from ethanose.detection.frontend import FrontEnd
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
+from ethanose.detection.signal.frontend import FrontEnd
 
 __all__ = [
     "Alert",

@@ -9,13 +9,13 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from ethanose.detection.clean_air import CleanAir
+from ethanose.detection.baseline.clean_air import CleanAir
 from ethanose.detection.conditioning import Conditioned, condition
 from ethanose.detection.events import Health
-from ethanose.detection.frontend import FrontEnd
 from ethanose.detection.model import Conditioning, Model
 from ethanose.detection.samples import Floats, Recording, Unit
-from ethanose.detection.windows import STD
+from ethanose.detection.signal.frontend import FrontEnd
+from ethanose.detection.signal.windows import STD
 from ethanose.errors import EthanoseError
 
 LEAST_CLEAN_S = 600.0

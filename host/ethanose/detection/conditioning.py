@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethanose.detection import health as wiring
-from ethanose.detection.baseline import GATE, Baseline
-from ethanose.detection.clean_air import Memory
-from ethanose.detection.climate import Climate
+from ethanose.detection.baseline.clean_air import Memory
+from ethanose.detection.baseline.exposure import Levels
+from ethanose.detection.baseline.line import GATE, Baseline
+from ethanose.detection.baseline.warm_up import WarmUp
+from ethanose.detection.decision.features import COLUMNS, LEVEL, shifted
 from ethanose.detection.events import Health
-from ethanose.detection.exposure import Levels
-from ethanose.detection.features import COLUMNS, LEVEL, shifted
-from ethanose.detection.health import WORKING, Rails, Reading, Wire
-from ethanose.detection.jury import Jury
+from ethanose.detection.health import wiring
+from ethanose.detection.health.comparison import Comparison
+from ethanose.detection.health.wiring import WORKING, Rails, WindowShape, Wire
 from ethanose.detection.model import Conditioning
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
-from ethanose.detection.warm_up import WarmUp
-from ethanose.detection.windows import MEAN, STATISTICS, Block, Windower
+from ethanose.detection.signal.climate import Climate
+from ethanose.detection.signal.windows import MEAN, STATISTICS, Block, Windower
 from ethanose.errors import EthanoseError
 
 _ROWS = 10_000
@@ -75,7 +75,7 @@ class Conditioner:
         self._climate = Climate()
         self.baseline = Baseline(spec.clean_air, memory)
         self._centre = np.array(self.baseline.centre)
-        self._jury = Jury(sensors, spec.window_s, self.baseline)
+        self._comparison = Comparison(sensors, spec.window_s, self.baseline)
         self._warm_up = self._new_warm_up(0.0)
         self._lowest: Levels = {}
         self._seen_s: float | None = None  # the last window that the baseline saw
@@ -122,7 +122,7 @@ class Conditioner:
             baseline.shift(jump)
             self._lowest = {}
         offset = self._climate.offset
-        readings = list(map(Reading._make, rows))
+        readings = list(map(WindowShape._make, rows))
         health = [w.check(readings[i], size, rows[i - 1][0]) for i, w in enumerate(self._wires)]
         every = [each.level + offset for each in readings]
 
@@ -133,7 +133,7 @@ class Conditioner:
             return Air(time_s, health, cause, False, {}, offset)
         if supply_error <= _SUPPLY_TOLERANCE and Health.SHORTED in health:
             self._vouch(health, every)
-        self._jury.review(time_s, health, every, self._wires)
+        self._comparison.review(time_s, health, every, self._wires)
         self._note_heat(time_s, sum(map(health.count, _UNHEATED)) > len(health) / 2)
 
         levels = {i: every[i] for i, each in enumerate(health) if each in WORKING}
@@ -165,7 +165,7 @@ class Conditioner:
             self._warm_up, self._lowest = self._new_warm_up(time_s), {}
 
     def _is_warming(
-        self, time_s: float, levels: Levels, readings: list[Reading], health: list[Health]
+        self, time_s: float, levels: Levels, readings: list[WindowShape], health: list[Health]
     ) -> bool:
         """Wait out the surge, then start the baseline."""
         warm_up, baseline, offset = self._warm_up, self.baseline, self._climate.offset
@@ -189,7 +189,7 @@ class Conditioner:
     def _begin(self, time_s: float, levels: Levels, lowest: Levels, health: list[Health]) -> None:
         baseline = self.baseline
         if self._calibrated:
-            self._jury.doubt_loner(time_s, health, lowest)
+            self._comparison.doubt_loner(time_s, health, lowest)
         elif baseline.above_range(lowest):
             # Vapour, or only sensors unlike the model's: watch for rises, but vouch for nothing.
             self._doubt = "these sensors read above the model's range: run `ethanose calibrate`"
@@ -199,7 +199,7 @@ class Conditioner:
 
     def _fault(self, health: list[Health]) -> str | None:
         lost = [each for each in health if each not in WORKING]
-        if len(lost) <= self._jury.may_lose:
+        if len(lost) <= self._comparison.may_lose:
             return None
         causes = ", ".join(f"{count} {cause}" for cause, count in Counter(lost).most_common())
         return f"{len(lost)} of {len(health)} sensors are lost ({causes})"

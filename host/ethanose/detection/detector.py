@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ethanose.detection.classifier import Classifier
-from ethanose.detection.clean_air import Memory
+from ethanose.detection.baseline.clean_air import Memory
 from ethanose.detection.conditioning import Conditioned, Conditioner, check_range, condition
+from ethanose.detection.decision.classifier import Classifier
+from ethanose.detection.decision.policy import AlertPolicy
 from ethanose.detection.events import Window
 from ethanose.detection.model import Model
-from ethanose.detection.policy import AlertPolicy
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.errors import EthanoseError
 

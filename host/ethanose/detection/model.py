@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from ethanose.detection.clean_air import CleanAir
-from ethanose.detection.features import feature_names
-from ethanose.detection.frontend import FrontEnd, Positive
+from ethanose.detection.baseline.clean_air import CleanAir
+from ethanose.detection.decision.features import feature_names
 from ethanose.detection.samples import Floats, Unit
+from ethanose.detection.signal.frontend import FrontEnd, Positive
 
 FORMAT = 1
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]

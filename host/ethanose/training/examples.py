@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethanose.detection.baseline import GATE
-from ethanose.detection.features import LEVEL, shifted
+from ethanose.detection.baseline.line import GATE
+from ethanose.detection.decision.features import LEVEL, shifted
 from ethanose.detection.model import Band
 from ethanose.detection.samples import Floats
-from ethanose.detection.windows import MAX, MEAN
+from ethanose.detection.signal.windows import MAX, MEAN
 
 _FAINT = 0.18  # log conductance: the weakest vapour that is taught as alcohol, 1.2x
 _CERTAIN = 0.3  # 1.35x, unless the clean recordings reach it

@@ -14,14 +14,14 @@ from sklearn.preprocessing import StandardScaler
 from ethanose.detection import Floats, Recording
 from ethanose.detection.calibration import Survey
 from ethanose.detection.conditioning import condition
-from ethanose.detection.features import plain_table
+from ethanose.detection.decision.features import plain_table
 from ethanose.detection.model import Conditioning, DriftLine
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.metrics import auroc, confusion
 from ethanose.evaluation.report import Table
 from ethanose.training import recipe
 from ethanose.training.recipe import Fitted, Options
-from ethanose.training.selection import Settings
+from ethanose.training.search.selection import Settings
 
 FULL_SEARCH = Settings(searches=1000, generations=200)
 DROPPED_S = 10.0

@@ -17,14 +17,14 @@ from ethanose import __version__
 from ethanose.detection import Floats, FrontEnd, Model, Recording
 from ethanose.detection.calibration import Survey, clean_air, sample_interval_s, unfitted
 from ethanose.detection.conditioning import condition
-from ethanose.detection.features import FeatureTable
+from ethanose.detection.decision.features import FeatureTable
 from ethanose.detection.model import Band, Conditioning, Svm
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.splits import group_folds
 from ethanose.progress import track
 from ethanose.simulation import is_simulated
 from ethanose.training.examples import Examples, draw, fit_band
-from ethanose.training.selection import Selection, Settings, select_features
+from ethanose.training.search.selection import Selection, Settings, select_features
 
 QUICK_SEARCH = Settings(searches=150, generations=15, goal=0.99, patience=15)
 WARM_UP_S = 45.0

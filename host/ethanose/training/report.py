@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.detection import Model, Recording, State
-from ethanose.detection.classifier import Classifier
 from ethanose.detection.conditioning import condition
-from ethanose.detection.windows import MEAN
+from ethanose.detection.decision.classifier import Classifier
+from ethanose.detection.signal.windows import MEAN
 from ethanose.evaluation import charts
 from ethanose.evaluation.charts import Chart
 from ethanose.evaluation.drives import Trial, exposures, outcome, outcome_table
@@ -16,7 +16,7 @@ from ethanose.evaluation.metrics import auroc, confusion
 from ethanose.evaluation.report import Headline, Note, Report, Table
 from ethanose.training.holdout import Pooled
 from ethanose.training.job import Training
-from ethanose.training.selection import Selection
+from ethanose.training.search.selection import Selection
 
 _UNITS = {"counts": "ADC counts", "v": "Volts", "kohm": "Kilo-ohms"}
 _TOP = 15

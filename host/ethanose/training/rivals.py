@@ -10,7 +10,7 @@ from ethanose.detection import Model
 from ethanose.detection.calibration import Survey
 from ethanose.detection.conditioning import condition
 from ethanose.detection.model import Band, Conditioning, DriftLine, Svm
-from ethanose.detection.windows import MEAN
+from ethanose.detection.signal.windows import MEAN
 from ethanose.evaluation.drives import exposures
 from ethanose.training import paper, recipe
 from ethanose.training.recipe import Options

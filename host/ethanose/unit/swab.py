@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ethanose.detection import Health, State
-from ethanose.detection.health import WORKING
+from ethanose.detection.health.wiring import WORKING
 from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model
 from ethanose.unit.doctor_findings import Finding, Grade

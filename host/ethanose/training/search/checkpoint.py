@@ -7,7 +7,7 @@ import msgspec
 
 from ethanose.errors import EthanoseError
 from ethanose.files import replacing
-from ethanose.training.genetic import Search
+from ethanose.training.search.genetic import Search
 
 _VERSION = 1
 _SAVE_EVERY_S = 10  # what a power cut or a kill can lose

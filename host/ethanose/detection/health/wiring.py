@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ethanose.detection.events import Health
-from ethanose.detection.frontend import FrontEnd
 from ethanose.detection.samples import Floats, Unit
-from ethanose.detection.windows import MAX, MEAN, MIN, Block
+from ethanose.detection.signal.frontend import FrontEnd
+from ethanose.detection.signal.windows import MAX, MEAN, MIN, Block
 
 WORKING = (Health.OK, Health.SATURATED)
 _FAST_S = 2.0  # between samples. Slower than this, real air looks like noise and jumps
@@ -20,7 +20,7 @@ _STUCK_S, _NEVER_MOVED_S = 120.0, 40.0
 _ECHO_S, _ECHO_SHARE, ECHO_NEAR = 30.0, 0.7, 0.2
 
 
-class Reading(NamedTuple):
+class WindowShape(NamedTuple):
     """One sensor in one window, in log conductance. The last five add up over its samples."""
 
     level: float
@@ -55,7 +55,7 @@ class Rails:
 
 
 def read(block: Block, signal: Floats, stats: Floats, rails: Rails) -> Floats:
-    """(k, sensors, 9): the fields of a Reading. `signal` begins with the row before the block."""
+    """(k, sensors, 9): the fields of a WindowShape. `signal` begins with the row before the block."""
     step = signal[1:] - signal[:-1]
     step[np.isnan(step)] = 0.0
     sensors = step.shape[1]
@@ -81,7 +81,7 @@ class _Echo:
         self._near_s = self._own = self._last = self._other = 0.0
         self._heard = False
 
-    def heard(self, reading: Reading, level_before: float) -> bool:
+    def heard(self, reading: WindowShape, level_before: float) -> bool:
         if not abs(reading.level - level_before) < ECHO_NEAR:
             self._near_s = self._own = self._last = self._other = 0.0
             return False
@@ -106,7 +106,7 @@ class Wire:
         self.jumped = False  # by a step, as vapour cannot make it
         self.climbing = False  # on from the last window's jump, so that was vapour after all
 
-    def check(self, reading: Reading, samples: int, level_before: float) -> Health:
+    def check(self, reading: WindowShape, samples: int, level_before: float) -> Health:
         """`level_before` is the level of the channel that is read before this one."""
         level, high, low, jump, net, travel, _, _, slammed = reading
         rails = self._rails

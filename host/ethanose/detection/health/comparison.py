@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from statistics import median
 
-from ethanose.detection.baseline import GATE, Baseline
+from ethanose.detection.baseline.exposure import Levels
+from ethanose.detection.baseline.line import GATE, Baseline
 from ethanose.detection.events import Health
-from ethanose.detection.exposure import Levels
-from ethanose.detection.health import ECHO_NEAR, WORKING, Wire
+from ethanose.detection.health.wiring import ECHO_NEAR, WORKING, Wire
 
 _COLD_DROP, _COLD_BELOW_CENTRE, _COLD_BELOW_RANGE = 0.55, 0.4, 0.8
 _FROZEN_S = 15.0  # one sensor can hold a count for a while; all of them cannot
@@ -30,7 +30,7 @@ def _lead(sensor: int, excess: Levels) -> float:
     return excess[sensor] - median(others or [0.0]) if sensor in excess else 0.0
 
 
-class Jury:
+class Comparison:
     """A sensor that was lost stays lost until it agrees with what is known of the air."""
 
     def __init__(self, sensors: int, window_s: float, baseline: Baseline) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ethanose.detection.features import shifted, table_maker
+from ethanose.detection.decision.features import shifted, table_maker
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats
-from ethanose.detection.windows import MEAN
+from ethanose.detection.signal.windows import MEAN
 
 _RUNGS = 6
 _HAIR = 0.01

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ethanose.training.genetic import Score
+from ethanose.training.search.genetic import Score
 
 _ROUNDING = 1e-12  # equal accuracies, summed over folds in another order, differ by less
 

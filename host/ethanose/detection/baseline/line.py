@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass
 from statistics import median
 
-from ethanose.detection.clean_air import CleanAir, Memory
-from ethanose.detection.exposure import Draught, Exposure, Levels, continues
+from ethanose.detection.baseline.clean_air import CleanAir, Memory
+from ethanose.detection.baseline.exposure import Draught, Exposure, Levels, continues
 
 GATE = 0.14  # further above the line than this, air is not clean: weather's steps reach 0.1
 _RELEASE = 0.1

@@ -13,10 +13,10 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from ethanose import __version__
-from ethanose.training.checkpoint import Checkpoint
-from ethanose.training.genetic import Search, Settings, search
-from ethanose.training.scorer import Scorer
-from ethanose.training.stepwise import Step, backward_elimination, forward_selection
+from ethanose.training.search.checkpoint import Checkpoint
+from ethanose.training.search.genetic import Search, Settings, search
+from ethanose.training.search.scorer import Scorer
+from ethanose.training.search.stepwise import Step, backward_elimination, forward_selection
 
 __all__ = ["Selection", "Settings", "select_features"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ethanose.detection.samples import Floats
-from ethanose.detection.windows import MEAN, STATISTICS
+from ethanose.detection.signal.windows import MEAN, STATISTICS
 
 # Beside each sensor: whichever are now strongest, second and in the middle. A model that reads
 # these does not depend on where the drink stands, or on one sensor staying alive.

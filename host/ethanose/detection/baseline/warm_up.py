@@ -4,7 +4,7 @@ import math
 from collections import deque
 from statistics import median
 
-from ethanose.detection.exposure import Levels
+from ethanose.detection.baseline.exposure import Levels
 
 _STRIDE_S = 15.0
 _SETTLED = 0.05  # log conductance still to fall

@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ethanose.errors import EthanoseError
 from ethanose.progress import track
-from ethanose.training import smo
+from ethanose.training.search import solver
 
 Subset = tuple[int, ...]
 
@@ -97,7 +97,7 @@ class Scorer:
             digest.update(len(part).to_bytes(8) + part.tobytes())
         self.digest = digest.hexdigest()
 
-        padded = self.n_rows + -self.n_rows % smo.BLOCK
+        padded = self.n_rows + -self.n_rows % solver.BLOCK
         centred = table - table.mean(axis=0)
         narrow = np.abs(centred).max() < _FLOAT32_REACH
         columns = np.zeros((self.n_columns, padded), np.float32 if narrow else np.float64)
@@ -129,7 +129,7 @@ class Scorer:
         return [scores[subset] for subset in subsets]
 
     def _compute(self, subsets: list[Subset]) -> list[float]:
-        accuracies, unsure = smo.fold_accuracies(*self._arrays, np.array(subsets, np.int32))
+        accuracies, unsure = solver.fold_accuracies(*self._arrays, np.array(subsets, np.int32))
         for index, fold in np.argwhere(unsure):
             # Test rows lie on the boundary, so only libsvm's own rounding gives its answer.
             X, y, (train, test) = self._table[:, subsets[index]], self._labels, self._folds[fold]

@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ethanose.progress import progress
-from ethanose.training.selection import Settings, select_features
+from ethanose.training.search.selection import Settings, select_features
 
 
 class GeneticSelector(SelectorMixin, BaseEstimator):

@@ -1,0 +1,1 @@
+"""What clean air reads, over many days and during this drive."""

@@ -1,0 +1,1 @@
+"""The genetic search for features, and the compiled SVM that scores its candidates."""
