@@ -19,7 +19,7 @@ from ethanose.impairment.watch.arousal import ArousalModel
 from ethanose.impairment.watch.heart import WINDOW_S, Heart
 from ethanose.impairment.watch.readers import read_wrist
 from ethanose.progress import track
-from ethanose.recordings.table import read_table
+from ethanose.tables.table import read_table
 
 STEP_S = 10
 

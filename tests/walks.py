@@ -10,7 +10,7 @@ from ethanose.impairment.gait.motion import RATE_HZ, Stream, motion_of
 from ethanose.impairment.gait.readers import read_motion
 from ethanose.impairment.gait.simulate import sway
 from ethanose.impairment.study import Phase, Study
-from ethanose.recordings.table import read_table
+from ethanose.tables.table import read_table
 
 
 def watch_walks(shared, seconds=None):

@@ -12,9 +12,9 @@ from hypothesis.extra.numpy import arrays
 
 from ethanose.detection import Recording, Samples
 from ethanose.errors import EthanoseError
-from ethanose.recordings import source
 from ethanose.recordings.reader import read_recording, read_recordings
 from ethanose.recordings.writer import RecordingWriter, write_recording
+from ethanose.tables import source
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ethanose.errors import EthanoseError
-from ethanose.recordings import grid
-from ethanose.recordings.table import read_table
+from ethanose.tables import grid
+from ethanose.tables.table import read_table
 
 
 @pytest.fixture

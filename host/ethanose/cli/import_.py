@@ -71,7 +71,7 @@ def command(
             "the plot is a page, so end its name in .html", None, None, "--plot"
         )
     readings = {}
-    for path in track(files, "Reading"):
+    for path in track(files, "ParsedFile"):
         reading = read_file(path, Hints(**hints))
         recordings = [renamed(each, names) if names else each for each in reading.recordings]
         recordings = [thinned(each, thin_to) if thin_to else each for each in recordings]

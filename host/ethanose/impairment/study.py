@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from ethanose.errors import EthanoseError
 from ethanose.impairment.cases import Cases
 from ethanose.impairment.times import check_zone, hour_of_day, unix_seconds
-from ethanose.recordings.table import Table, read_table
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.table import Table, read_table
+from ethanose.tables.times import UNIX_FROM_S
 
 VERSION = 1
 ARMS = ("treatment", "placebo", "reference")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ethanose.errors import EthanoseError
-from ethanose.recordings.table import Table
+from ethanose.tables.table import Table
 
 _CLOCK = r"\d:\d\d"
 _OFFSET = r"(?i)\d:\d\d(:\d\d([.,]\d+)?)?\s*(z|utc|gmt|[+-]\d\d(:?\d\d)?)\s*$"

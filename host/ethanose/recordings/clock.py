@@ -8,11 +8,11 @@ import polars as pl
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
-from ethanose.recordings import times
-from ethanose.recordings.grid import Ints
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.recordings.numbers import sample
-from ethanose.recordings.table import STAMP, DateOrderError, Table
+from ethanose.tables import times
+from ethanose.tables.grid import Ints
+from ethanose.tables.numbers import sample
+from ethanose.tables.table import STAMP, DateOrderError, Table
 
 _TIME_WORDS = {"t", "time", "timestamp", "elapsed", "uptime", "epoch", "unix", "zeit", "temps"}
 _TIME_WORDS |= {"date", "datetime", "stamp", "since", "start", "boot", "in", "utc"}

@@ -9,11 +9,11 @@ import numpy as np
 from ethanose import cabin
 from ethanose.detection import Floats, FrontEnd, Unit
 from ethanose.errors import EthanoseError
-from ethanose.recordings import times
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.recordings.layout import is_value, plain_name
-from ethanose.recordings.numbers import sample
-from ethanose.recordings.table import STAMP, Table, key, listed
+from ethanose.tables import times
+from ethanose.tables.layout import is_value, plain_name
+from ethanose.tables.numbers import sample
+from ethanose.tables.table import STAMP, Table, key, listed
 
 # A suffix, as the unit of a recording and the factor into it.
 UNITS: dict[str, tuple[Unit, float]] = {

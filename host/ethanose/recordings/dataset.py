@@ -12,7 +12,7 @@ from ethanose.detection import Recording
 from ethanose.errors import EthanoseError
 from ethanose.progress import track
 from ethanose.recordings.reader import read_recordings
-from ethanose.recordings.table import key, listed, read_table
+from ethanose.tables.table import key, listed, read_table
 
 INDEX = "recordings"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".jsonl", ".ndjson", ".xlsx")

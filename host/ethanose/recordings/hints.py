@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ethanose.errors import EthanoseError
-from ethanose.recordings.table import Table
+from ethanose.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from ethanose.errors import EthanoseError
 from ethanose.files import replacing
 from ethanose.progress import track
 from ethanose.recordings.dataset import INDEX, stem
-from ethanose.recordings.layout import plain_name
-from ethanose.recordings.reader import Reading
-from ethanose.recordings.table import key, listed, read_table
+from ethanose.recordings.reader import ParsedFile
 from ethanose.recordings.writer import EXTRAS, write_recording
+from ethanose.tables.layout import plain_name
+from ethanose.tables.table import key, listed, read_table
 
 UNIT_NAMES = {"counts": "ADC counts", "v": "volts", "kohm": "kilo-ohms"}
 _GAP_STEPS = 2.5
@@ -47,7 +47,7 @@ def thinned(recording: Recording, rate_hz: float) -> Recording:
     return replace(recording, samples=samples, alcohol=alcohol)
 
 
-def describe(reading: Reading) -> Iterator[str]:
+def describe(reading: ParsedFile) -> Iterator[str]:
     """What was read, a fact a line."""
     first = reading.recordings[0]
     blocks = [each.samples for each in reading.recordings]
@@ -84,7 +84,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
-def save(readings: dict[Path, Reading], out: Path, overwrite: bool) -> list[Path]:
+def save(readings: dict[Path, ParsedFile], out: Path, overwrite: bool) -> list[Path]:
     """Write every recording, or none if one would replace a file.
 
     `out` is a `.csv` file, numbered if there are several recordings, or else a folder.

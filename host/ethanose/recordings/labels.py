@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
-from ethanose.recordings.grid import Ints
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.recordings.table import Table, key, listed
+from ethanose.tables.grid import Ints
+from ethanose.tables.table import Table, key, listed
 
 
 def label_column(table: Table, hints: Hints) -> str | None:

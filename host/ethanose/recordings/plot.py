@@ -8,12 +8,12 @@ from ethanose.detection import Recording
 from ethanose.evaluation import charts
 from ethanose.evaluation.report import Report, Table
 from ethanose.recordings.importing import UNIT_NAMES, describe
-from ethanose.recordings.reader import Reading
+from ethanose.recordings.reader import ParsedFile
 
 _MOST_CHARTS = 24  # of one file; a browser draws more than this slowly
 
 
-def write_plot(readings: dict[Path, Reading], path: Path) -> None:
+def write_plot(readings: dict[Path, ParsedFile], path: Path) -> None:
     report = Report("What was read")
     for source, reading in readings.items():
         facts = [line.split(": ", 1) for line in describe(reading)]

@@ -11,17 +11,17 @@ from ethanose.detection import Floats, Recording, Samples
 from ethanose.errors import EthanoseError
 from ethanose.recordings.clock import Clock, counted, power_ons, read_clock, spread
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
-from ethanose.recordings.grid import Ints
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.recordings.labels import label_column, read_labels
-from ethanose.recordings.table import STAMP, Table, listed, read_table
+from ethanose.tables.grid import Ints
+from ethanose.tables.table import STAMP, Table, listed, read_table
 
 MAX_POWER_ONS = 10_000
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedFile:
     """What a file held, and what of it was left out."""
 
     recordings: list[Recording]
@@ -54,7 +54,7 @@ def read_recording(path: Path | str, sensors: Sequence[str] | None = None) -> Re
     return first
 
 
-def read_file(path: Path, hints: Hints) -> Reading:
+def read_file(path: Path, hints: Hints) -> ParsedFile:
     needs_spelling = hints.split or hints.group or hints.alcohol
     table = named(read_table(path, compact=not needs_spelling), hints)
     if not len(table):
@@ -104,7 +104,9 @@ def read_file(path: Path, hints: Hints) -> Reading:
                 )
             )
             parts.append(part)
-    return Reading(recordings, parts, notes, [each for each in table.columns if each not in used])
+    return ParsedFile(
+        recordings, parts, notes, [each for each in table.columns if each not in used]
+    )
 
 
 def _usable_rows(

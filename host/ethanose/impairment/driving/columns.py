@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import degrees
 
-from ethanose.recordings.table import key
+from ethanose.tables.table import key
 
 _KMH = {"km/h": 1.0, "kph": 1.0, "км/ч": 1.0, "mph": 1.609344}
 _KMH |= dict.fromkeys(("m/s", "mps", "meters/second"), 3.6)

@@ -13,7 +13,7 @@ from ethanose.impairment.driving.reader import Reader, drive_files
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, VEHICLE, Stretch
 from ethanose.impairment.study import Phase, Study
 from ethanose.impairment.workers import Jobs, share_out
-from ethanose.recordings.layout import plain_name
+from ethanose.tables.layout import plain_name
 
 
 @dataclass(frozen=True)

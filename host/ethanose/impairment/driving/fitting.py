@@ -16,7 +16,7 @@ from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, V
 from ethanose.impairment.tasks import Task
 from ethanose.impairment.workers import Jobs, share_out
 from ethanose.progress import track
-from ethanose.recordings.layout import plain_name
+from ethanose.tables.layout import plain_name
 
 AVERAGED = "roads averaged"
 

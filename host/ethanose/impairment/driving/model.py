@@ -9,7 +9,7 @@ from ethanose.impairment.driving.drive import ALL_ROADS
 from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
 from ethanose.impairment.stored import load_model, save_model
 from ethanose.impairment.tasks import THRESHOLD, Task
-from ethanose.recordings.table import listed
+from ethanose.tables.table import listed
 
 
 class RoadScore(msgspec.Struct, frozen=True):

@@ -28,10 +28,10 @@ from ethanose.impairment.driving.drive import (
 )
 from ethanose.recordings.clock import read_clock, spread
 from ethanose.recordings.hints import Hints
-from ethanose.recordings.layout import plain_name
-from ethanose.recordings.numbers import is_missing
-from ethanose.recordings.table import Table, listed, read_table
-from ethanose.recordings.times import DAY_S, UNIX_FROM_S
+from ethanose.tables.layout import plain_name
+from ethanose.tables.numbers import is_missing
+from ethanose.tables.table import Table, listed, read_table
+from ethanose.tables.times import DAY_S, UNIX_FROM_S
 
 MAX_HOURS = 24
 MAX_ROADS = 12

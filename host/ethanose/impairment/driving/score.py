@@ -14,8 +14,8 @@ from ethanose.impairment.driving.model import DrivingModel, RoadScore
 from ethanose.impairment.driving.reader import Reader, drive_files
 from ethanose.impairment.driving.stretch import MIN_DRIVING_S
 from ethanose.impairment.tasks import THRESHOLD
-from ethanose.recordings.layout import plain_name
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.layout import plain_name
+from ethanose.tables.times import UNIX_FROM_S
 
 
 class DriveScore(msgspec.Struct, frozen=True):

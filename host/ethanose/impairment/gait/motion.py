@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import gaussian_filter1d
 
 from ethanose.errors import EthanoseError
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.times import UNIX_FROM_S
 
 RATE_HZ = 50.0
 G_M_S2 = 9.80665

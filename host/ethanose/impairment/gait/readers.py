@@ -15,9 +15,9 @@ from ethanose.impairment.gait import DEVICES
 from ethanose.impairment.gait.motion import G_M_S2, Motion, Stream, motion_of, steady_size
 from ethanose.recordings.clock import spread
 from ethanose.recordings.dataset import recording_files, stem
-from ethanose.recordings.source import MAX_BYTES
-from ethanose.recordings.table import Table, key, listed, read_table
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.source import MAX_BYTES
+from ethanose.tables.table import Table, key, listed, read_table
+from ethanose.tables.times import UNIX_FROM_S
 
 # What columns and files are called. Of two accelerations the first here is read.
 _KINDS = {

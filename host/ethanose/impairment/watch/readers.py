@@ -11,8 +11,8 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.times import unix_seconds
 from ethanose.impairment.watch.fit import read_fit
 from ethanose.impairment.watch.wrist import Series, Wrist
-from ethanose.recordings.table import Table, listed, read_table
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.table import Table, listed, read_table
+from ethanose.tables.times import UNIX_FROM_S
 
 Parts = dict[str, Series]  # by field of Wrist
 

@@ -16,7 +16,7 @@ from ethanose.impairment.stored import model_id
 from ethanose.impairment.tasks import Task
 from ethanose.impairment.watch.model import Details
 from ethanose.impairment.watch.risk import Risk
-from ethanose.recordings.times import UNIX_FROM_S
+from ethanose.tables.times import UNIX_FROM_S
 
 
 def tell(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ethanose.detection import Floats
-from ethanose.recordings.numbers import Ambiguous, sample
+from ethanose.tables.numbers import Ambiguous, sample
 
 DAY_S = 86_400.0
 UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY_S}

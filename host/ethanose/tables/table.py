@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
-from ethanose.recordings import logs, numbers, times
-from ethanose.recordings.grid import (
+from ethanose.tables import logs, numbers, times
+from ethanose.tables.grid import (
     Grid,
     Ints,
     is_quoted,
@@ -23,8 +23,8 @@ from ethanose.recordings.grid import (
     split,
     split_numbers,
 )
-from ethanose.recordings.layout import SPACES, find_layout, find_separator, plain_name
-from ethanose.recordings.source import check_shape, read_lines
+from ethanose.tables.layout import SPACES, find_layout, find_separator, plain_name
+from ethanose.tables.source import check_shape, read_lines
 
 STAMP = "received"  # the column made from a terminal's time prefixes
 _HEAD_LINES = 120

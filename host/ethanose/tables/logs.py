@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from ethanose.recordings.grid import Grid, spare_cells
-from ethanose.recordings.source import check_shape
+from ethanose.tables.grid import Grid, spare_cells
+from ethanose.tables.source import check_shape
 
 # Arduino IDE `23:59:50.000 -> `, PlatformIO `23:59:50.000 > `, Tera Term `[2026-03-14 23:59:50] `.
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"

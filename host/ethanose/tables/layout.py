@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
-from ethanose.recordings.numbers import MISSING
+from ethanose.tables.numbers import MISSING
 
 SPACES = " "
 _SEPARATORS = "\t;,|"  # a comma comes after those that make room for decimal commas
