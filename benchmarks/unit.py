@@ -32,8 +32,8 @@ from ethanose.messaging.client import Client
 from ethanose.messaging.payloads import AlertMessage, Telemetry, decode
 from ethanose.progress import track
 from ethanose.unit.clock import Clock
-from ethanose.unit.gatherer import Gatherer
-from ethanose.unit.service import Service
+from ethanose.unit.service.batching import Batcher
+from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Playback
 
@@ -96,9 +96,9 @@ def microseconds_a_window(pipeline):
     readings = [Reading(tuple(row)) for row in counts]
 
     def ours():
-        gatherer = Gatherer(Detector(MODEL))
+        batcher = Batcher(Detector(MODEL))
         for at_s, reading in zip(time_s, readings, strict=True):
-            gatherer.add(at_s, reading, at_s + 0.5)
+            batcher.add(at_s, reading, at_s + 0.5)
 
     def plain():
         for at in range(0, len(counts), 10):

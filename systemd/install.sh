@@ -47,7 +47,7 @@ cp -r "$here"/../{pyproject.toml,README.md,LICENSE,host,models} "$sources"
 "${pip[@]}" --no-deps "$sources"
 # Shows that the unit loads, and writes the bytecode that ethanose.service asks for.
 PYTHONOPTIMIZE=2 PYTHONPYCACHEPREFIX=$release/bytecode "$release/bin/python" -P -c \
-    'import ethanose.cli.run, ethanose.devices.bridge, ethanose.unit.service, gpiozero.pins.local'
+    'import ethanose.cli.run, ethanose.devices.bridge, ethanose.unit.service.loop, gpiozero.pins.local'
 
 step "User, settings and service"
 install -D -m 644 "$here/sysusers.conf" /etc/sysusers.d/ethanose.conf

@@ -8,7 +8,7 @@ from ethanose.detection.calibration import calibrate
 from ethanose.modelfile import load_model, save_model
 from ethanose.simulation import simulate
 from ethanose.unit.clock import Clock
-from ethanose.unit.service import Service
+from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import play
 

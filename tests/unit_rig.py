@@ -11,9 +11,9 @@ from ethanose.detection import Recording, Samples
 from ethanose.messaging import topics
 from ethanose.messaging.payloads import AlertMessage, Telemetry, UnitState
 from ethanose.modelfile import load_model
+from ethanose.owner.export import reading
 from ethanose.unit.clock import Clock
-from ethanose.unit.export import reading
-from ethanose.unit.service import Service
+from ethanose.unit.service.loop import Service
 from ethanose.unit.sources import Playback, play
 
 MODEL = load_model()

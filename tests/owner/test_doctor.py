@@ -10,10 +10,10 @@ from broker import Mosquitto, mosquitto, wait_for  # noqa: F401
 from car_owner import Cabin, owners_settings, running
 from ethanose.detection import Health
 from ethanose.errors import EthanoseError
+from ethanose.owner import sensor_checks
+from ethanose.owner.doctor import examine
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
-from ethanose.unit import doctor_sensors
-from ethanose.unit.doctor import examine
 
 shares_a_unit = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 
@@ -66,7 +66,7 @@ def test_a_broken_sensor_is_named_by_its_place(doctor, kind, start_s, cure):
 
 
 def test_every_way_a_sensor_can_fail_has_a_cure():
-    assert set(doctor_sensors.CURES) == set(Health) - {Health.OK}
+    assert set(sensor_checks.CURES) == set(Health) - {Health.OK}
 
 
 def test_too_few_samples_pass_no_sensor(doctor):

@@ -16,14 +16,14 @@ from broker import wait_for
 from car_owner import Cabin, owners_settings, running
 from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model
+from ethanose.owner import keys
+from ethanose.owner.export import reading
+from ethanose.owner.probe import probing
+from ethanose.owner.record import Take, record
 from ethanose.recordings.dataset import read_dataset, recording_files
 from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import is_simulated, simulate
-from ethanose.unit import keys
-from ethanose.unit.export import reading
-from ethanose.unit.probe import probing
-from ethanose.unit.record import Take, record
 
 posix = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets or a pty")
 

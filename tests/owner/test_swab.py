@@ -10,10 +10,10 @@ from broker import Listener, mosquitto, wait_for  # noqa: F401
 from car_owner import Cabin, owners_settings, running
 from ethanose.detection import FrontEnd
 from ethanose.messaging.payloads import AlertMessage, UnitState
+from ethanose.owner.doctor import examine
+from ethanose.owner.swab import swab_test, unit_running
 from ethanose.simulation import simulate
-from ethanose.unit.doctor import examine
-from ethanose.unit.swab import swab_test, unit_running
-from ethanose.unit.tap import Link
+from ethanose.unit.sensor_socket import Link
 
 pytestmark = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 

@@ -2,15 +2,15 @@ import pytest
 from msgspec.structs import replace
 
 from broker import Listener
-from ethanose.unit import service
+from ethanose.unit.service import loop
 from ethanose.unit.settings import Buzzer, Settings
 
 
 @pytest.fixture(autouse=True)
 def prompt(monkeypatch):
     """The service looks around more often, and a loaded machine gets time to deliver."""
-    monkeypatch.setattr(service, "CHECK_EVERY_S", 0.02)
-    monkeypatch.setattr(service, "DELIVER_S", 60)
+    monkeypatch.setattr(loop, "CHECK_EVERY_S", 0.02)
+    monkeypatch.setattr(loop, "DELIVER_S", 60)
 
 
 @pytest.fixture

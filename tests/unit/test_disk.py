@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from broker import Listener, Mosquitto, wait_for
 from ethanose.detection import Samples, replay
+from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
-from ethanose.unit import journal
-from ethanose.unit.export import reading
-from ethanose.unit.journal import FILE_NAME, Drive
-from ethanose.unit.service import SAVE_EVERY_S
-from ethanose.unit.store import Store
-from ethanose.unit.tap import Link
+from ethanose.unit.journal import database
+from ethanose.unit.journal.database import FILE_NAME, PowerOn
+from ethanose.unit.journal.recovery import Store
+from ethanose.unit.sensor_socket import Link
+from ethanose.unit.service.loop import SAVE_EVERY_S
 from unit_rig import (
     MODEL,
     Paced,
@@ -101,7 +101,7 @@ def test_a_card_that_a_power_cut_left_read_only_is_known_at_once_and_doctor_is_t
 ):
     """SQLite opens such a journal without complaint, because its log is still there."""
     card, memory = tmp_path_factory.mktemp("card"), tmp_path_factory.mktemp("run")
-    with closing(Store(offline.state_dir, 2, Drive("cut", MODEL.sensors))) as store:
+    with closing(Store(offline.state_dir, 2, PowerOn("cut", MODEL.sensors))) as store:
         store.save(blocks=[DRINK])
         shutil.copytree(offline.state_dir, card, dirs_exist_ok=True)
     (card / "unit.sock").symlink_to(memory / "unit.sock")  # as the installer does
@@ -119,7 +119,7 @@ def test_alerts_that_waited_in_memory_reach_the_disk_once_it_has_room(offline, m
     drive(offline, DRINK)
     old = outbox(offline.state_dir)
     new = [replace(old[0], id=f"new-{number}") for number in range(40)]
-    connect = journal._connect
+    connect = database._connect
 
     def full(*where):
         connection = connect(*where)
@@ -127,8 +127,8 @@ def test_alerts_that_waited_in_memory_reach_the_disk_once_it_has_room(offline, m
         return connection
 
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "_connect", full)
-        store = Store(offline.state_dir, 2, Drive("second", MODEL.sensors))
+        patch.setattr(database, "_connect", full)
+        store = Store(offline.state_dir, 2, PowerOn("second", MODEL.sensors))
         store.save(new, blocks=[DRINK])
         store.save(delivered=[old[0].id, new[0].id])
         assert "is full" in store.fault and store.outbox(3) == [old[1], *new[1:3]]
@@ -191,7 +191,7 @@ def test_the_oldest_samples_make_way_and_waiting_alerts_never_do(offline):
     waiting, sent = outbox(offline.state_dir)
     noise = Samples(DRINK.time_s[:120], np.random.default_rng(0).random((120, 7)))
     for cap_mb, boot_id in (3, "roomy"), (2, "lowered"):
-        with closing(Store(offline.state_dir, cap_mb, Drive(boot_id, MODEL.sensors))) as store:
+        with closing(Store(offline.state_dir, cap_mb, PowerOn(boot_id, MODEL.sensors))) as store:
             for _ in range(400):
                 store.save(blocks=[noise], delivered=[sent.id])
             assert (
@@ -206,8 +206,8 @@ def test_the_oldest_samples_make_way_and_waiting_alerts_never_do(offline):
 
 
 def test_a_quiet_drive_writes_once_a_minute(offline, monkeypatch):
-    writes, write = [], journal.Journal.write
-    monkeypatch.setattr(journal.Journal, "write", lambda *what: writes.append(write(*what)))
+    writes, write = [], database.Journal.write
+    monkeypatch.setattr(database.Journal, "write", lambda *what: writes.append(write(*what)))
     drive(offline, air(600))
     assert len(writes) in (11, 12, 13)
 

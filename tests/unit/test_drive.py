@@ -15,11 +15,11 @@ from ethanose.detection import Samples, replay
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
 from ethanose.modelfile import save_model
-from ethanose.unit import notes
-from ethanose.unit.export import reading
-from ethanose.unit.journal import Journal
+from ethanose.owner.export import reading
+from ethanose.unit.journal import notes
+from ethanose.unit.journal.database import Journal
+from ethanose.unit.sensor_socket import Link
 from ethanose.unit.settings import Telemetry
-from ethanose.unit.tap import Link
 from unit_rig import (
     MODEL,
     Paced,
@@ -169,7 +169,7 @@ def test_waiting_alerts_get_their_true_time_when_the_clock_is_set(offline):
 def test_sampling_goes_on_while_the_disk_and_the_broker_hang(online, mosquitto, heard, monkeypatch):
     disk, write = threading.Event(), Journal.write
     monkeypatch.setattr(Journal, "write", lambda *what: disk.wait() and write(*what))
-    monkeypatch.setattr("ethanose.unit.courier.STALL_S", 0.1)
+    monkeypatch.setattr("ethanose.unit.service.delivery.STALL_S", 0.1)
     with running(online, feed := Paced(DRINK), 10) as service:
         wait_for(lambda: windows(heard))
         mosquitto.freeze()

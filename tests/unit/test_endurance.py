@@ -15,8 +15,8 @@ from broker import Listener, Mosquitto, wait_for
 from ethanose.messaging import topics
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.clock import Clock
-from ethanose.unit.journal import FILE_NAME
-from ethanose.unit.service import Service
+from ethanose.unit.journal.database import FILE_NAME
+from ethanose.unit.service.loop import Service
 from ethanose.unit.sources import Playback
 from unit_rig import MODEL, air, alerts, drive, faults, journalled, outbox, process, recording
 
@@ -81,7 +81,7 @@ def test_thirty_days_offline(online, mosquitto, monkeypatch):
 
     mosquitto.stop()
     with monkeypatch.context() as patch:
-        patch.setattr("ethanose.unit.service.DELIVER_S", 0)
+        patch.setattr("ethanose.unit.service.loop.DELIVER_S", 0)
         settings = replace(online, journal_mb=cap_mb)
         service = Service(settings, lambda _: Unwired(month(), MODEL), Clock(math.inf))
         service.run()

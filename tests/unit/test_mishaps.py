@@ -104,7 +104,7 @@ def test_another_load_resistor_gives_the_same_verdict_or_a_fault(offline, tmp_pa
 def test_the_buzzer_sounds_with_no_network_and_the_button_leaves_the_alert(offline, monkeypatch):
     pins = MockFactory()
     monkeypatch.setattr(
-        "ethanose.unit.service.Annunciator", lambda *gpios: Annunciator(*gpios, lambda: pins)
+        "ethanose.unit.service.loop.Annunciator", lambda *gpios: Annunciator(*gpios, lambda: pins)
     )
     with running(replace(offline, buzzer=Buzzer(fitted=True)), feed := Paced(DRINK), 0) as service:
         go_to(feed, 190)

@@ -22,7 +22,7 @@ from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
 from ethanose.training.recipe import Options, train
 from ethanose.unit.clock import Clock
-from ethanose.unit.service import Service
+from ethanose.unit.service.loop import Service
 from unit_rig import (
     MODEL,
     air,
@@ -149,7 +149,7 @@ def test_a_killed_unit_goes_offline_by_its_will(mosquitto, heard, tmp_path):
 def test_a_file_ends_without_its_broker_and_says_what_waits(
     online, mosquitto, monkeypatch, caplog, tmp_path
 ):
-    monkeypatch.setattr("ethanose.unit.service.DELIVER_S", 0.3)
+    monkeypatch.setattr("ethanose.unit.service.loop.DELIVER_S", 0.3)
     write_recording(file := tmp_path / "drive.csv", recording(air(250, (200, 300))))
     mosquitto.stop()
     Service(replace(online, source=f"mock:{file}"), clock=Clock(math.inf)).run()

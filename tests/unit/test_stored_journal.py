@@ -5,10 +5,10 @@ from datetime import date
 from pathlib import Path
 
 from ethanose.detection import Memory
+from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
-from ethanose.unit import notes
-from ethanose.unit.export import reading
-from ethanose.unit.journal import FILE_NAME
+from ethanose.unit.journal import notes
+from ethanose.unit.journal.database import FILE_NAME
 from unit_rig import air, drive
 
 

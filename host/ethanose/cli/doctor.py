@@ -26,20 +26,20 @@ def command(swab: bool, config: Path | None, **overrides: Any) -> None:
     The unit may be running. Options take the place of the same settings, as for `run`. The exit
     status is 1 if anything failed.
     """
-    from ethanose.unit.doctor_findings import failures, print_findings
+    from ethanose.owner.findings import failures, print_findings
     from ethanose.unit.settings import load_settings
 
     settings = load_settings(config, **overrides)
     logging.disable(logging.WARNING)  # the findings say it all, once
     try:
         if swab:
-            from ethanose.unit.keys import keyboard
-            from ethanose.unit.swab import swab_test, unit_running
+            from ethanose.owner.keys import keyboard
+            from ethanose.owner.swab import swab_test, unit_running
 
             with unit_running(settings), keyboard() as typed:
                 findings = swab_test(settings, typed, overrides["source"])
         else:
-            from ethanose.unit.doctor import examine
+            from ethanose.owner.doctor import examine
 
             findings = examine(settings, overrides["source"])
     finally:

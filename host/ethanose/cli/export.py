@@ -29,7 +29,7 @@ def command(
 
     Without an ID, list them. `last` is the latest drive. The unit may be running.
     """
-    from ethanose.unit.export import contents, export, reading
+    from ethanose.owner.export import contents, export, reading
     from ethanose.unit.settings import load_settings
 
     if name is None and (out or label):

@@ -35,9 +35,9 @@ def command(
     its alerts during an alcohol recording are marked as tests.
     """
     from ethanose.modelfile import load_model
-    from ethanose.unit.keys import keyboard
-    from ethanose.unit.probe import probing
-    from ethanose.unit.record import Take, record, recorded
+    from ethanose.owner.keys import keyboard
+    from ethanose.owner.probe import probing
+    from ethanose.owner.record import Take, record, recorded
     from ethanose.unit.settings import load_settings
 
     if not 0.1 <= minutes <= 24 * 60:

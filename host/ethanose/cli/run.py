@@ -31,13 +31,13 @@ def command(config: Path | None, speed: float, **overrides: Any) -> None:
     a drink is opened. `mock:FILE` plays a recording, and ends with it. SIGHUP loads the model
     again.
     """
-    from ethanose.unit.lean import import_leanly
+    from ethanose.unit.footprint import import_leanly
 
     import_leanly()
     from ethanose.unit.clock import Clock
-    from ethanose.unit.service import Service
+    from ethanose.unit.service.loop import Service
+    from ethanose.unit.service.systemd import notify
     from ethanose.unit.settings import load_settings
-    from ethanose.unit.systemd import notify
 
     read_settings = partial(load_settings, config, **overrides)
     settings = read_settings()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ethanose.messaging.broker import Broker
 from ethanose.simulation import Drink, Event, Fault, Sanitiser, WindowOpen, stream
 from ethanose.unit.clock import Clock
-from ethanose.unit.service import Service
+from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import Buzzer, Settings
 from ethanose.unit.sources import play
 

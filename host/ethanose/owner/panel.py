@@ -14,7 +14,7 @@ from rich.text import Text
 
 from ethanose.detection import Floats, FrontEnd, Health, State
 from ethanose.devices.source import TOP_COUNT
-from ethanose.unit.tap import Tick
+from ethanose.unit.sensor_socket import Tick
 
 _CLEAN_ROWS, _RECENT_ROWS = 20, 5  # medians, so that one bad sample moves neither
 

@@ -9,10 +9,10 @@ from ethanose.detection import Detector, Model
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.unit.clock import Clock
-from ethanose.unit.reporter import Reporter
+from ethanose.unit.sensor_socket import Link, Tick
+from ethanose.unit.service.messages import Reporter
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Feed, open_source
-from ethanose.unit.tap import Link, Tick
 
 
 class Probe(NamedTuple):

@@ -11,7 +11,7 @@ from pathlib import Path
 from ethanose.detection import Model
 from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model, save_model
-from ethanose.unit.courier import Courier
+from ethanose.unit.service.delivery import Delivery
 from ethanose.unit.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,8 @@ class Models:
     def request(self, reread: Callable[[], Settings] | None) -> None:
         self._reread = reread or (lambda: self._settings)
 
-    def follow(self, courier: Courier, swap: Callable[[Model], None]) -> None:
-        """Call now and then. The courier does the reading; `swap` may refuse what it read."""
+    def follow(self, delivery: Delivery, swap: Callable[[Model], None]) -> None:
+        """Call now and then. The delivery does the reading; `swap` may refuse what it read."""
         if self._loading and self._loading.done():
             loaded, self._loading = self._loading, None
             try:
@@ -50,10 +50,10 @@ class Models:
                 self._settings, self.model, self.fault, self._kept = settings, model, None, False
                 log.info("model %s is in use; any other new setting needs a restart", model.id)
         if self._loading is None and (reread := self._reread):
-            self._reread, self._loading = None, courier.do(partial(_load, reread, self.model))
+            self._reread, self._loading = None, delivery.do(partial(_load, reread, self.model))
         if not self._kept:
             self._kept = True
-            courier.do(partial(_keep, self._settings, self.model))
+            delivery.do(partial(_keep, self._settings, self.model))
 
     def _refuse(self, error: EthanoseError) -> None:
         self.fault = f"{error}; the previous model stays in use"

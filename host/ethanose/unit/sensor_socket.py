@@ -43,7 +43,7 @@ class _Listener(msgspec.Struct):
     testing: bool = False
 
 
-class Tap:
+class SensorSocket:
     """The unit's end. It never blocks or raises: a listener that falls behind is dropped."""
 
     def __init__(self, settings: Settings) -> None:

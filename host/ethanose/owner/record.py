@@ -14,11 +14,11 @@ from ethanose.detection import FrontEnd, State
 from ethanose.detection.calibration import LEAST_CLEAN_S
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
+from ethanose.owner.panel import Ratios, minutes, panel, times
+from ethanose.owner.probe import Probe
 from ethanose.recordings.writer import RecordingWriter
 from ethanose.simulation.drive import SIMULATED_MARK
-from ethanose.unit.panel import Ratios, minutes, panel, times
-from ethanose.unit.probe import Probe
-from ethanose.unit.tap import Tick
+from ethanose.unit.sensor_socket import Tick
 
 LEAD_S = 120.0  # of settled clean air, which is the baseline for what follows
 EXPOSURE_S, AFTER_S = 600.0, 300.0

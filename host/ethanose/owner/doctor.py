@@ -19,15 +19,15 @@ from ethanose.messaging.client import PATIENCE_S, Client
 from ethanose.messaging.clock import clock_synced
 from ethanose.messaging.payloads import ModelInfo
 from ethanose.modelfile import load_model
-from ethanose.unit import notes
-from ethanose.unit.doctor_findings import Finding, Grade
-from ethanose.unit.doctor_sensors import listen, sensor_findings
-from ethanose.unit.export import reading
-from ethanose.unit.journal import FILE_NAME
-from ethanose.unit.probe import probing
+from ethanose.owner.export import reading
+from ethanose.owner.findings import Finding, Grade
+from ethanose.owner.probe import probing
+from ethanose.owner.sensor_checks import listen, sensor_findings
+from ethanose.unit.journal import notes
+from ethanose.unit.journal.database import FILE_NAME
+from ethanose.unit.journal.recovery import DISK_CURE
+from ethanose.unit.sensor_socket import Tick
 from ethanose.unit.settings import Settings
-from ethanose.unit.store import DISK_CURE
-from ethanose.unit.tap import Tick
 
 SWAB_EVERY_DAYS = 90
 _BEEP_S = 0.4

@@ -15,7 +15,7 @@ import msgspec
 from ethanose.detection import Samples
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import AlertMessage
-from ethanose.unit.journal import FILE_NAME, Drive, Journal
+from ethanose.unit.journal.database import FILE_NAME, Journal, PowerOn
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _FAILURES = (sqlite3.Error, OSError, ValueError, TypeError, msgspec.DecodeError)
 class Store:
     """Use it from one thread at a time. After construction nothing raises: see `fault`."""
 
-    def __init__(self, folder: Path, cap_mb: float, drive: Drive) -> None:
+    def __init__(self, folder: Path, cap_mb: float, drive: PowerOn) -> None:
         self.drive = drive
         self.notes: dict[str, bytes] = {}
         self._path, self._cap_bytes = folder / FILE_NAME, cap_mb * 1e6

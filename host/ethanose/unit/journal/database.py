@@ -44,7 +44,7 @@ COMMIT;
 """
 
 
-class Drive(msgspec.Struct, frozen=True):
+class PowerOn(msgspec.Struct, frozen=True):
     """One start of the unit."""
 
     boot_id: str
@@ -76,7 +76,7 @@ class Journal:
 
     def write(
         self,
-        drive: Drive,
+        drive: PowerOn,
         alerts: Iterable[AlertMessage] = (),
         delivered: Collection[str] = (),
         notes: Mapping[str, bytes] | None = None,
@@ -135,17 +135,17 @@ class Journal:
     def notes(self) -> dict[str, bytes]:
         return dict(self._db.execute("SELECT name, value FROM notes"))
 
-    def drives(self) -> list[Drive]:
+    def drives(self) -> list[PowerOn]:
         """Oldest first."""
         rows = self._db.execute("SELECT drive FROM drives ORDER BY rowid")
-        return [msgspec.json.decode(drive, type=Drive) for (drive,) in rows]
+        return [msgspec.json.decode(drive, type=PowerOn) for (drive,) in rows]
 
     def spans_s(self) -> dict[str, tuple[float, float]]:
         """The first and last sample's time, for each drive that still has samples."""
         query = "SELECT boot_id, min(first_s), max(last_s) FROM samples GROUP BY boot_id"
         return {boot_id: (first, last) for boot_id, first, last in self._db.execute(query)}
 
-    def samples(self, drive: Drive) -> Iterator[Samples]:
+    def samples(self, drive: PowerOn) -> Iterator[Samples]:
         """A drive's samples in blocks, with NaN for the parts that were not fitted."""
         query = "SELECT columns FROM samples WHERE boot_id = ? ORDER BY position"
         for (packed,) in self._db.execute(query, [drive.boot_id]):

@@ -19,8 +19,8 @@ from msgspec.structs import replace
 from ethanose.detection import Samples
 from ethanose.messaging.client import Refused
 from ethanose.messaging.payloads import AlertMessage
-from ethanose.unit.store import Store
-from ethanose.unit.uplink import Uplink
+from ethanose.unit.journal.recovery import Store
+from ethanose.unit.service.uplink import Uplink
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -31,7 +31,7 @@ STALL_S = 20.0
 MAX_BACKLOG = 200  # minutes of samples that wait for a stalled disk
 
 
-class Courier:
+class Delivery:
     """Every public method returns at once, except `close`."""
 
     def __init__(self, store: Store, uplink: Uplink | None) -> None:

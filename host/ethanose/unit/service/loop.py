@@ -14,18 +14,18 @@ from ethanose.detection import Detector, Memory, Model, State, Window
 from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.source import Reading
 from ethanose.messaging.payloads import AlertMessage, UnitState, encode
-from ethanose.unit import notes
 from ethanose.unit.clock import Clock
-from ethanose.unit.courier import Courier
-from ethanose.unit.gatherer import Gatherer
-from ethanose.unit.journal import Drive
-from ethanose.unit.models import Models
-from ethanose.unit.reporter import Reporter
+from ethanose.unit.journal import notes
+from ethanose.unit.journal.database import PowerOn
+from ethanose.unit.journal.recovery import Store
+from ethanose.unit.sensor_socket import SensorSocket
+from ethanose.unit.service.batching import Batcher
+from ethanose.unit.service.delivery import Delivery
+from ethanose.unit.service.messages import Reporter
+from ethanose.unit.service.model_loading import Models
+from ethanose.unit.service.uplink import Uplink
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Opener, open_source
-from ethanose.unit.store import Store
-from ethanose.unit.tap import Tap
-from ethanose.unit.uplink import Uplink
 
 log = logging.getLogger(__name__)
 
@@ -63,23 +63,23 @@ class Service:
             self._reporter = reporter = Reporter(settings, model, self._clock, simulated)
             self._uplink = None
             if settings.broker:
-                uplink = Uplink(settings.broker, settings, reporter, lambda: self._courier.nudge())
+                uplink = Uplink(settings.broker, settings, reporter, lambda: self._delivery.nudge())
                 self._uplink = keep(closing(uplink))
-            drive = Drive(reporter.boot_id, model.sensors, simulated)
+            drive = PowerOn(reporter.boot_id, model.sensors, simulated)
             store = Store(settings.state_dir, settings.journal_mb, drive)
             recall = partial(notes.recall, dict(store.notes))
-            self._courier: Courier = keep(closing(Courier(store, self._uplink)))
-            self._courier.keep({})  # SQLite can open a read-only journal: only a write shows it
-            self._tap = keep(closing(Tap(settings)))
+            self._delivery: Delivery = keep(closing(Delivery(store, self._uplink)))
+            self._delivery.keep({})  # SQLite can open a read-only journal: only a write shows it
+            self._sensor_socket = keep(closing(SensorSocket(settings)))
             self._buzzer = None
             if (pins := settings.buzzer).in_use:
                 buzzer = Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)
                 self._buzzer = keep(closing(buzzer))
             memory = recall(notes.memory(simulated), Memory)
-            self._gatherer = Gatherer(Detector(model, memory, "counts"))
+            self._batcher = Batcher(Detector(model, memory, "counts"))
             reporter.last_swab = recall(notes.last_swab(simulated), date)
             if left_open := recall(notes.INTERRUPTED, AlertMessage):
-                self._courier.post(left_open, {notes.INTERRUPTED: encode(None)})
+                self._delivery.post(left_open, {notes.INTERRUPTED: encode(None)})
             self._opened = opened.pop_all()
 
     def state(self) -> UnitState:
@@ -99,7 +99,7 @@ class Service:
             try:
                 while time_s is not None and self._wait_until(time_s):
                     time_s = self._take_sample(time_s)
-                for window in self._gatherer.flush():
+                for window in self._batcher.flush():
                     self._act_on(window)
             finally:
                 self._notify("STOPPING=1")
@@ -129,7 +129,7 @@ class Service:
         first_s = self._feed.next_time_s(self._clock)
         self._clock.start(first_s or 0.0)
         if self._reporter.synced:
-            self._courier.date(self._clock.wall_at)
+            self._delivery.date(self._clock.wall_at)
         log.info("%s: drive %s has begun", self.state().unit, self._reporter.boot_id)
         self._notify("READY=1")
         return first_s
@@ -145,9 +145,9 @@ class Service:
 
     def _take_sample(self, time_s: float) -> float | None:
         self._reading, self._reporter.time_s = self._feed.read(), time_s
-        self._tap.offer(time_s, self._reading)
+        self._sensor_socket.offer(time_s, self._reading)
         next_s = self._feed.next_time_s(self._clock)
-        for window in self._gatherer.add(time_s, self._reading, next_s):
+        for window in self._batcher.add(time_s, self._reading, next_s):
             self._act_on(window)
         if time_s - self._saved_s >= SAVE_EVERY_S:
             self._save()
@@ -155,9 +155,9 @@ class Service:
 
     def _act_on(self, window: Window) -> None:
         before = self._reporter.window.state
-        self._reporter.testing = self._tap.testing
+        self._reporter.testing = self._sensor_socket.testing
         if alert := self._reporter.take(window):
-            self._courier.post(alert, self._notes())
+            self._delivery.post(alert, self._notes())
         if self._buzzer:
             self._buzzer.show(window.state)
         self._tell_state(new_window=True)
@@ -174,14 +174,14 @@ class Service:
 
     def _notes(self) -> dict[str, bytes]:
         return {
-            notes.memory(self._feed.simulated): encode(self._gatherer.detector.memory),
+            notes.memory(self._feed.simulated): encode(self._batcher.detector.memory),
             notes.INTERRUPTED: encode(self._reporter.if_interrupted()),
         }
 
     def _save(self) -> None:
         self._saved_s = self._reporter.time_s
-        if blocks := self._gatherer.take_samples():
-            self._courier.keep(self._notes(), blocks)
+        if blocks := self._batcher.take_samples():
+            self._delivery.keep(self._notes(), blocks)
 
     def _check(self) -> None:
         """What goes by real time, and must not wait for a window."""
@@ -189,17 +189,17 @@ class Service:
         self._notify("WATCHDOG=1")
         if not reporter.synced and self._clock.synced():
             reporter.synced = True
-            self._courier.date(self._clock.wall_at)
-        if self._tap.take_swab():
+            self._delivery.date(self._clock.wall_at)
+        if self._sensor_socket.take_swab():
             reporter.last_swab = self._clock.wall().date()
-            self._courier.keep({notes.last_swab(self._feed.simulated): encode(reporter.last_swab)})
-        reporter.testing = self._tap.testing
-        self._models.follow(self._courier, self._swap)
+            self._delivery.keep({notes.last_swab(self._feed.simulated): encode(reporter.last_swab)})
+        reporter.testing = self._sensor_socket.testing
+        self._models.follow(self._delivery, self._swap)
         self._feed_faults = self._feed.faults()
         self._tell_state()
 
     def _swap(self, model: Model) -> None:
-        self._gatherer.swap(model)
+        self._batcher.swap(model)
         self._reporter.use(model)
 
     def _tell_state(self, new_window: bool = False) -> None:
@@ -208,13 +208,13 @@ class Service:
         if news and self._uplink:
             self._uplink.state()
         if news or new_window:
-            self._tap.show(self.state(), self._uplink.client if self._uplink else None)
+            self._sensor_socket.show(self.state(), self._uplink.client if self._uplink else None)
 
     def _gather_faults(self) -> None:
         found = self._feed_faults | {
             "source": self._reading.fault,
-            "journal": self._courier.disk_fault,
-            "broker": self._courier.refusal,
+            "journal": self._delivery.disk_fault,
+            "broker": self._delivery.refusal,
             "buzzer": self._buzzer.fault if self._buzzer else None,
             "model": self._models.fault,
         }
@@ -229,7 +229,7 @@ class Service:
         waiting = 0
         while not self._stopping and (left_s := give_up_at - time.monotonic()) > 0:
             with suppress(TimeoutError):
-                waiting = self._courier.waiting().result(left_s)
+                waiting = self._delivery.waiting().result(left_s)
             self._tell_state()
             if not (waiting and self._uplink):
                 return

@@ -12,13 +12,13 @@ from ethanose.detection import Health, State
 from ethanose.detection.health.wiring import WORKING
 from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model
-from ethanose.unit.doctor_findings import Finding, Grade
-from ethanose.unit.doctor_sensors import CURES
-from ethanose.unit.panel import Ratios, minutes, panel, times
-from ethanose.unit.probe import probing
-from ethanose.unit.service import Service
+from ethanose.owner.findings import Finding, Grade
+from ethanose.owner.panel import Ratios, minutes, panel, times
+from ethanose.owner.probe import probing
+from ethanose.owner.sensor_checks import CURES
+from ethanose.unit.sensor_socket import Link, Tick
+from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import Settings
-from ethanose.unit.tap import Link, Tick
 
 ANSWER_RATIO = 2.0  # more than weather can do; a wipe should give many times this
 WIPE_S, SETTLE_S = 300.0, 900.0

@@ -19,7 +19,7 @@ from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client, Refused
 from ethanose.messaging.discovery import discovery
 from ethanose.messaging.payloads import AlertMessage, encode
-from ethanose.unit.reporter import Reporter
+from ethanose.unit.service.messages import Reporter
 from ethanose.unit.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from ethanose.detection import Detector, Model, Samples, Window
 from ethanose.devices.source import Reading, stack
 
 
-class Gatherer:
+class Batcher:
     """Feeds the detector once a window, as soon as the window's last sample is in."""
 
     def __init__(self, detector: Detector) -> None:

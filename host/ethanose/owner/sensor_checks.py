@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ethanose.detection import FrontEnd, Health, State
+from ethanose.owner.findings import Finding, Grade
 from ethanose.progress import progress
-from ethanose.unit.doctor_findings import Finding, Grade
-from ethanose.unit.tap import Tick
+from ethanose.unit.sensor_socket import Tick
 
 JUDGED_S = 50.0  # from power-on: a stuck or floating input takes the detector this long to tell
 LISTEN_S = 5.0

@@ -17,7 +17,7 @@ from ethanose.errors import EthanoseError
 from ethanose.files import replacing
 from ethanose.messaging.payloads import AlertMessage
 from ethanose.recordings.writer import EXTRAS, RecordingWriter
-from ethanose.unit.journal import FILE_NAME, Drive, Journal
+from ethanose.unit.journal.database import FILE_NAME, Journal, PowerOn
 
 AFTER_S = 300.0  # of air after an alert has cleared, which shows how it faded
 
@@ -96,7 +96,7 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
     return rows
 
 
-def _find(journal: Journal, name: str) -> tuple[Drive, list[AlertMessage], float]:
+def _find(journal: Journal, name: str) -> tuple[PowerOn, list[AlertMessage], float]:
     """The drive that `name` stands for, its alerts, and when the recording should end."""
     drives = {drive.boot_id: drive for drive in journal.drives()}
     alerts = [alert for alert, _ in journal.alerts()]

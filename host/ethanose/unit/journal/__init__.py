@@ -1,0 +1,1 @@
+"""What the unit keeps on disk: alerts, raw samples and what it has learned."""
