@@ -18,7 +18,7 @@ from ethanose.impairment.gait import CLASSIFIERS, DEFAULT_LIMIT_UG_L, REGRESSORS
 from ethanose.impairment.gait.differences import read_differences
 from ethanose.impairment.gait.features import ADDED, measure
 from ethanose.impairment.gait.learners import BREATH, above_breath, judge
-from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.study.simulated import simulate_study
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

@@ -17,7 +17,7 @@ import polars as pl
 import tsfresh
 
 from ethanose.evaluation.report import Table
-from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.watch import window_features
 from ethanose.impairment.watch.readers import read_wrist
 

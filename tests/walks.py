@@ -9,7 +9,7 @@ from ethanose.impairment.gait.differences import differences_of
 from ethanose.impairment.gait.motion import RATE_HZ, Stream, motion_of
 from ethanose.impairment.gait.readers import read_motion
 from ethanose.impairment.gait.simulate import sway
-from ethanose.impairment.study import Phase, Study
+from ethanose.impairment.study.folder import Phase, Study
 from ethanose.tables.table import read_table
 
 

@@ -8,7 +8,7 @@ import pytest
 from broker import Listener, Mosquitto, wait_for
 from ethanose.dashboard.server import Dashboard
 from ethanose.errors import EthanoseError
-from ethanose.impairment.fusion_service import Fuser
+from ethanose.impairment.fusion.service import Fuser
 from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from ethanose.impairment.driving.drive import Drive, GazeLog, VehicleLog
+from ethanose.impairment.driving.drive_log import DriveLog, GazeLog, VehicleLog
 from ethanose.impairment.driving.indicators import reversals
 from ethanose.impairment.driving.reader import Reader
-from ethanose.impairment.driving.stretch import Stretch
+from ethanose.impairment.driving.road_section import RoadSection
 
 TIME_S = np.arange(0, 120, 0.02)
 
@@ -17,7 +17,7 @@ def measure(gaze_x_deg=None, events=None, **signals):
     log = VehicleLog(series, events={kind: np.array(at) for kind, at in (events or {}).items()})
     seen = TIME_S % 3.7 > 0.3  # the rest is blinks
     gaze = None if gaze_x_deg is None else GazeLog(TIME_S[seen], gaze_x_deg[seen], 0 * TIME_S[seen])
-    return Stretch.of(Drive.of(log, gaze)).indicators()
+    return RoadSection.of(DriveLog.of(log, gaze)).indicators()
 
 
 def during(*spans_s):
@@ -43,7 +43,7 @@ def test_a_real_minute_of_can_matches_a_calculation_from_its_raw_samples(shared,
     path = tmp_path / "can.csv"
     path.write_text("\n".join(["time_s,speed_m_s,steering_deg", *(row for _, row in sorted(rows))]))
 
-    found = Stretch.of(Reader().drive(path, None)).indicators()
+    found = RoadSection.of(Reader().drive(path, None)).indicators()
 
     span_s = np.ptp(speed_s)
     mean_kmh = 3.6 * np.trapezoid(m_s, speed_s) / span_s
@@ -144,7 +144,10 @@ def test_one_of_three_turns_is_made_without_a_glance():
 def test_standing_parked_and_a_gap_in_the_log_count_for_nothing():
     time_s = np.concatenate([np.arange(0, 60), np.arange(1000, 1600)]).astype(float)
     speed_kmh = np.where(time_s < 1060, 50.0, 0)
-    stretch = Stretch.of(Drive.of(VehicleLog({"speed_kmh": (time_s, speed_kmh)})))
+    stretch = RoadSection.of(DriveLog.of(VehicleLog({"speed_kmh": (time_s, speed_kmh)})))
     assert stretch.minutes == pytest.approx(2, abs=0.05)
     assert stretch.indicators()["speed_kmh"] == pytest.approx(50, abs=0.5)
-    assert Stretch.of(Drive.of(VehicleLog({"speed_kmh": (time_s[:90], 0 * time_s[:90])}))) is None
+    assert (
+        RoadSection.of(DriveLog.of(VehicleLog({"speed_kmh": (time_s[:90], 0 * time_s[:90])})))
+        is None
+    )

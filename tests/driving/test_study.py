@@ -11,9 +11,9 @@ from ethanose.impairment.driving import fitting, significance
 from ethanose.impairment.driving.classifiers import NAMES, fit, more_confident
 from ethanose.impairment.driving.dataset import read_dataset
 from ethanose.impairment.driving.model import DrivingModel
-from ethanose.impairment.simulated import simulate_study
-from ethanose.impairment.study import read_study
-from ethanose.impairment.tasks import EARLY_WARNING
+from ethanose.impairment.study.folder import read_study
+from ethanose.impairment.study.simulated import simulate_study
+from ethanose.impairment.study.tasks import EARLY_WARNING
 from ethanose.messaging import payloads, topics
 
 

@@ -5,7 +5,7 @@ from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 from xgboost import XGBClassifier, XGBRegressor
 
-from ethanose.impairment.trees import Trees
+from ethanose.impairment.models.trees import Trees
 
 TAKE_GAPS = [
     tree.DecisionTreeClassifier(),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ethanose.impairment.fusion import LONGEST_VALID_S, Case
+from ethanose.impairment.fusion.rule import LONGEST_VALID_S, Case
 from ethanose.messaging.payloads import Level
 from fleet_messages import score, state
 

@@ -16,8 +16,8 @@ from ethanose.impairment.gait.features import measure
 from ethanose.impairment.gait.learners import BREATH, above_breath, fit, judge
 from ethanose.impairment.gait.model import GaitModel
 from ethanose.impairment.gait.training import train
-from ethanose.impairment.simulated import simulate_study
-from ethanose.impairment.study import read_study
+from ethanose.impairment.study.folder import read_study
+from ethanose.impairment.study.simulated import simulate_study
 from ethanose.messaging import payloads, topics
 from walks import chair_walks, labelled, random_half, swaying, watch_walks
 

@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.intervals import auroc_interval
-from ethanose.impairment.assessment import Assessment, assess, assess_estimator
-from ethanose.impairment.simulated import simulate_study
-from ethanose.impairment.summary import as_json, cautions, study_report
-from ethanose.impairment.tasks import ABOVE_LIMIT, BAC, EARLY_WARNING, PHASE, above
+from ethanose.impairment.assessment.held_out import Assessment, assess, assess_estimator
+from ethanose.impairment.assessment.summary import as_json, cautions, study_report
+from ethanose.impairment.study.simulated import simulate_study
+from ethanose.impairment.study.tasks import ABOVE_LIMIT, BAC, EARLY_WARNING, PHASE, above
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment import stored
-from ethanose.impairment.network import Schedule, predict, restore, train_network, weights_of
-from ethanose.impairment.tasks import BAC, EARLY_WARNING, PHASE
+from ethanose.impairment.models import stored
+from ethanose.impairment.models.network import Schedule, predict, restore, train_network, weights_of
+from ethanose.impairment.study.tasks import BAC, EARLY_WARNING, PHASE
 
 PEOPLE = np.repeat(list("abcdefghij"), 12)
 LEVEL = np.tile([0, 1, 2], 40)

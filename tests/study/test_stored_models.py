@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ethanose.impairment.simulated import simulate_study
+from ethanose.impairment.study.simulated import simulate_study
 
 STORED = Path(__file__).with_name("stored")
 

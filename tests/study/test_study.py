@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.simulated import simulate_study
-from ethanose.impairment.study import read_study
-from ethanose.impairment.tasks import ABOVE_LIMIT, EARLY_WARNING, above
+from ethanose.impairment.study.folder import read_study
+from ethanose.impairment.study.simulated import simulate_study
+from ethanose.impairment.study.tasks import ABOVE_LIMIT, EARLY_WARNING, above
 
 TABLES = {
     "study.toml": 'timezone = "Europe/Zurich"\n',

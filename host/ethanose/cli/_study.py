@@ -47,7 +47,7 @@ def publish_options(callback: Callable[..., Any]) -> Callable[..., Any]:
             return callback(*args, publisher=None, **options)
         if broker is None or unit_id is None:
             raise click.UsageError("publishing needs both --broker and --unit-id")
-        from ethanose.impairment.publish import Publisher
+        from ethanose.impairment.fusion.publish import Publisher
 
         return callback(*args, publisher=Publisher(broker, unit_id, as_now), **options)
 

@@ -20,7 +20,7 @@ from ethanose.cli._study import (
 
 if TYPE_CHECKING:
     from ethanose.impairment.driving.dataset import Dataset
-    from ethanose.impairment.publish import Publisher
+    from ethanose.impairment.fusion.publish import Publisher
 
 CLASSIFIERS = ("logistic", "forest", "xgboost", "lstm")
 
@@ -78,7 +78,7 @@ def train(
 ) -> None:
     """Train on every drive of a STUDY."""
     from ethanose.impairment.driving import fitting
-    from ethanose.impairment.tasks import above
+    from ethanose.impairment.study.tasks import above
 
     dataset = _read(folder, names, jobs)
     model = fitting.train(dataset, above(limit), classifier, fusion == "data", seed)
@@ -118,7 +118,7 @@ def evaluate(
 ) -> None:
     """Test the indicators of a STUDY, and judge each model one person out."""
     from ethanose.impairment.driving import fitting, summary
-    from ethanose.impairment.tasks import above
+    from ethanose.impairment.study.tasks import above
 
     dataset = _read(folder, names, jobs)
     results = fitting.evaluate(
@@ -149,7 +149,7 @@ def score(
 
     from ethanose.impairment.driving.model import DrivingModel
     from ethanose.impairment.driving.score import score_drive
-    from ethanose.impairment.stored import model_id
+    from ethanose.impairment.models.stored import model_id
 
     scored = score_drive(DrivingModel.load(model), drive, gaze, road, names)
     if json:
@@ -169,7 +169,7 @@ def score(
 
 def _read(folder: Path, names: dict[str, str], jobs: int | None) -> "Dataset":
     from ethanose.impairment.driving.dataset import read_dataset
-    from ethanose.impairment.study import read_study
+    from ethanose.impairment.study.folder import read_study
 
     dataset = read_dataset(read_study(folder), names, jobs)
     if dataset.left_out:

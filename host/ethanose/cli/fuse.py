@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--unit-id", "units", multiple=True, help="Only this unit; repeat it for more.")
 def command(broker: "Broker", units: tuple[str, ...]) -> None:
     """Publish one explained verdict from the cabin and the driver's scores."""
-    from ethanose.impairment.fusion_service import Fuser
+    from ethanose.impairment.fusion.service import Fuser
 
     def show(verdict: "Verdict") -> None:
         click.echo(f"{verdict.time.astimezone():%H:%M:%S}  {verdict.unit}  {verdict.explanation}")

@@ -52,7 +52,7 @@ def train(
     """Train a model on a study, and judge it one person out."""
     from ethanose.impairment.gait import experiments, training
     from ethanose.impairment.gait.differences import read_differences
-    from ethanose.impairment.study import read_study
+    from ethanose.impairment.study.folder import read_study
 
     study = read_study(folder)
     differences = read_differences(study, devices, jobs)
@@ -86,7 +86,7 @@ def evaluate(
     """Judge every classifier at four limits, and every regressor, one person out."""
     from ethanose.impairment.gait import experiments
     from ethanose.impairment.gait.differences import read_differences
-    from ethanose.impairment.study import read_study
+    from ethanose.impairment.study.folder import read_study
 
     study = read_study(folder)
     differences = read_differences(study, devices, jobs)
@@ -102,9 +102,9 @@ def evaluate(
 @_study.publish_options
 def score(before: Path, after: Path, model: Path, json: bool, publisher: Any) -> None:
     """Score the walk AFTER against the sober walk BEFORE. A low risk does not mean sober."""
-    from ethanose.impairment import stored
     from ethanose.impairment.gait.model import GaitModel
     from ethanose.impairment.gait.score import score_walks
+    from ethanose.impairment.models import stored
 
     trained = GaitModel.load(model)
     result = score_walks(trained, before, after)

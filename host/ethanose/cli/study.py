@@ -31,7 +31,7 @@ def simulate(
     folder: Path, sources: tuple[str, ...], people: int, minutes: float, effect: float, seed: int
 ) -> None:
     """Write a simulated study into a new FOLDER."""
-    from ethanose.impairment.simulated import simulate_study
+    from ethanose.impairment.study.simulated import simulate_study
 
     simulate_study(folder, sources, people, effect, minutes, seed)
     click.echo(f"Wrote a simulated study of {people} people to {folder}.")
@@ -41,7 +41,7 @@ def simulate(
 @study_argument
 def check(folder: Path) -> None:
     """List each phase with its blood alcohol, as the models will see it."""
-    from ethanose.impairment.study import read_study
-    from ethanose.impairment.timetable import phase_table
+    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.study.timetable import phase_table
 
     phase_table(read_study(folder)).print()

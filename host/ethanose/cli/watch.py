@@ -56,7 +56,7 @@ def train(
     folder: Path, out: Path, task: str, limit: float, jobs: int | None, **choices: Any
 ) -> None:
     """Train a model on everyone in a STUDY."""
-    from ethanose.impairment.study import read_study
+    from ethanose.impairment.study.folder import read_study
     from ethanose.impairment.watch import experiments
     from ethanose.impairment.watch.cohort import read_cohort
 
@@ -101,8 +101,8 @@ def evaluate(
 
     --task, --method and --normalise may each be given several times.
     """
-    from ethanose.impairment.study import read_study
-    from ethanose.impairment.summary import show
+    from ethanose.impairment.assessment.summary import show
+    from ethanose.impairment.study.folder import read_study
     from ethanose.impairment.watch import experiments
     from ethanose.impairment.watch.cohort import read_cohort
     from ethanose.impairment.watch.report import watch_report
@@ -137,9 +137,9 @@ def score(
     publisher: Any,
 ) -> None:
     """Print the smoothed risk over the drives in one person's RECORDINGS (files or folders)."""
-    from ethanose.impairment.times import check_zone
+    from ethanose.impairment.study.times import check_zone
     from ethanose.impairment.watch.model import WatchModel
-    from ethanose.impairment.watch.telling import tell
+    from ethanose.impairment.watch.output import tell
 
     check_zone(timezone)
     trained = WatchModel.load(model)
@@ -148,7 +148,7 @@ def score(
 
 
 def _task(name: str, limit_g_dl: float) -> Any:
-    from ethanose.impairment import tasks
+    from ethanose.impairment.study import tasks
 
     return {
         "early-warning": tasks.EARLY_WARNING,

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from ethanose.impairment.driving.stretch import Stretch
-from ethanose.impairment.tasks import THRESHOLD
-from ethanose.impairment.trees import Trees
+from ethanose.impairment.driving.road_section import RoadSection
+from ethanose.impairment.models.trees import Trees
+from ethanose.impairment.study.tasks import THRESHOLD
 
 NAMES = {
     "logistic": "logistic regression",
@@ -26,12 +26,12 @@ MIN_SHARE = 0.8
 class _Classifier(msgspec.Struct, frozen=True, tag=True):
     inputs: list[str]
 
-    def lacks(self, stretch: Stretch) -> list[str]:
+    def lacks(self, stretch: RoadSection) -> list[str]:
         """The inputs that are missing, if they are too many for a score."""
         missing = [name for name in self.inputs if name not in self._offered(stretch)]
         return missing if len(self.inputs) - len(missing) < MIN_SHARE * len(self.inputs) else []
 
-    def _offered(self, stretch: Stretch) -> Collection[str]:
+    def _offered(self, stretch: RoadSection) -> Collection[str]:
         return stretch.indicators()
 
 
@@ -44,7 +44,7 @@ class Logistic(_Classifier, frozen=True):
         if not len(self.inputs) == len(self.usual) == len(self.weights):
             raise ValueError("each input needs one weight")
 
-    def risks(self, stretches: Sequence[Stretch]) -> np.ndarray:
+    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
         return expit(_filled(stretches, self.inputs, self.usual) @ self.weights + self.bias)
 
 
@@ -56,28 +56,28 @@ class Ensemble(_Classifier, frozen=True):
         if not len(self.inputs) == len(self.usual) == self.trees.n_features:
             raise ValueError("the trees take other inputs")
 
-    def risks(self, stretches: Sequence[Stretch]) -> np.ndarray:
+    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
         return self.trees.predict(_filled(stretches, self.inputs, self.usual))
 
 
 class Lstm(_Classifier, frozen=True):
     weights: dict[str, list[Any]]
 
-    def risks(self, stretches: Sequence[Stretch]) -> np.ndarray:
+    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
         from ethanose.impairment.driving import lstm  # PyTorch takes seconds to import
 
         return lstm.risks(self.weights, self.inputs, stretches)
 
-    def _offered(self, stretch: Stretch) -> Collection[str]:
+    def _offered(self, stretch: RoadSection) -> Collection[str]:
         return stretch.channels()
 
 
 Classifier = Logistic | Ensemble | Lstm
 
 
-def common_inputs(kind: str, source: str, stretches: Sequence[Stretch]) -> list[str]:
+def common_inputs(kind: str, source: str, stretches: Sequence[RoadSection]) -> list[str]:
     """What nearly all of these stretches offer. No label is looked at."""
-    offered = Stretch.channels if kind == "lstm" else Stretch.indicators
+    offered = RoadSection.channels if kind == "lstm" else RoadSection.indicators
     counts = Counter(name for stretch in stretches for name in offered(stretch, source))
     needed = min(MIN_SHARE * len(stretches), max(counts.values(), default=0))
     return [name for name, count in counts.items() if count >= needed]
@@ -86,7 +86,7 @@ def common_inputs(kind: str, source: str, stretches: Sequence[Stretch]) -> list[
 def fit(
     kind: str,
     source: str,
-    stretches: Sequence[Stretch],
+    stretches: Sequence[RoadSection],
     y: np.ndarray,
     people: np.ndarray,
     seed: int,
@@ -129,6 +129,6 @@ def more_confident(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(np.abs(first - THRESHOLD) > np.abs(second - THRESHOLD), first, second)
 
 
-def _filled(stretches: Sequence[Stretch], inputs: list[str], usual: list[float]) -> np.ndarray:
+def _filled(stretches: Sequence[RoadSection], inputs: list[str], usual: list[float]) -> np.ndarray:
     found = (stretch.indicators() for stretch in stretches)
     return np.array([list(map(own.get, inputs, usual)) for own in found])

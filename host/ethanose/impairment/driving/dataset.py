@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.cases import Cases
-from ethanose.impairment.driving.drive import ALL_ROADS, Drive
+from ethanose.impairment.assessment.workers import Jobs, share_out
+from ethanose.impairment.driving.drive_log import ALL_ROADS, DriveLog
 from ethanose.impairment.driving.reader import Reader, drive_files
-from ethanose.impairment.driving.stretch import BOTH, CAMERA, VEHICLE, Stretch
-from ethanose.impairment.study import Phase, Study
-from ethanose.impairment.workers import Jobs, share_out
+from ethanose.impairment.driving.road_section import BOTH, CAMERA, VEHICLE, RoadSection
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.folder import Phase, Study
 from ethanose.tables.layout import plain_name
 
 
@@ -22,7 +22,7 @@ class RoadData:
 
     study: Study
     phases: list[Phase]
-    stretches: list[Stretch]
+    stretches: list[RoadSection]
 
     @cached_property
     def cases(self) -> Cases:
@@ -39,9 +39,9 @@ class Dataset:
     left_out: list[str]
 
 
-def stretches_of(drive: Drive, road: str | None) -> dict[str, Stretch]:
+def stretches_of(drive: DriveLog, road: str | None) -> dict[str, RoadSection]:
     """The whole drive and each road in it. `road` stands in where the log names none."""
-    found = {name: Stretch.of(drive.on(name)) for name in (*drive.roads, ALL_ROADS)}
+    found = {name: RoadSection.of(drive.on(name)) for name in (*drive.roads, ALL_ROADS)}
     if road and not drive.roads:
         found[plain_name(road)] = found[ALL_ROADS]
     return {name: stretch for name, stretch in found.items() if stretch}
@@ -80,6 +80,6 @@ def read_dataset(study: Study, names: Mapping[str, str], jobs: Jobs = 1) -> Data
     return Dataset(study, roads, (*sources, BOTH) if len(sources) > 1 else sources, left_out)
 
 
-def _measure(reader: Reader, folder: Path, road: str | None) -> dict[str, Stretch] | None:
+def _measure(reader: Reader, folder: Path, road: str | None) -> dict[str, RoadSection] | None:
     files = drive_files(folder)
     return stretches_of(reader.drive(*files), road) if any(files) else None

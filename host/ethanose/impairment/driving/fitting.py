@@ -7,14 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment import Assessment, assess, why_not
+from ethanose.impairment.assessment.held_out import Assessment, assess, why_not
+from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.driving.classifiers import NAMES, Classifier, fit, more_confident
 from ethanose.impairment.driving.dataset import Dataset, RoadData
-from ethanose.impairment.driving.drive import ALL_ROADS
+from ethanose.impairment.driving.drive_log import ALL_ROADS
 from ethanose.impairment.driving.model import DrivingModel
-from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
-from ethanose.impairment.tasks import Task
-from ethanose.impairment.workers import Jobs, share_out
+from ethanose.impairment.driving.road_section import (
+    BOTH,
+    CAMERA,
+    INTERPRETATIONS,
+    VEHICLE,
+    RoadSection,
+)
+from ethanose.impairment.study.tasks import Task
 from ethanose.progress import track
 from ethanose.tables.layout import plain_name
 
@@ -87,7 +93,7 @@ def evaluate(
     return results + _averaged(dataset, task, results)
 
 
-def _ranges(stretches: list[Stretch]) -> dict[str, tuple[float, float]]:
+def _ranges(stretches: list[RoadSection]) -> dict[str, tuple[float, float]]:
     seen = defaultdict(list)
     for stretch in stretches:
         for name, value in stretch.indicators().items():

@@ -5,10 +5,10 @@ from math import nan
 
 import numpy as np
 
-from ethanose.impairment.driving.drive import (
+from ethanose.impairment.driving.drive_log import (
     RATE_HZ,
     STANDING_KMH,
-    Drive,
+    DriveLog,
     minutes,
     moving_mean,
     onsets,
@@ -29,22 +29,22 @@ STOP_LIMIT_S = 15.0
 Indicators = dict[str, float]
 
 
-def acceleration_m_s2(drive: Drive) -> np.ndarray:
+def acceleration_m_s2(drive: DriveLog) -> np.ndarray:
     return slope(drive["speed_kmh"] / 3.6, ACCELERATION_SPAN_S)
 
 
-def steering_speed_deg_s(drive: Drive) -> np.ndarray:
+def steering_speed_deg_s(drive: DriveLog) -> np.ndarray:
     """Positive anticlockwise."""
     return slope(moving_mean(drive["steering_deg"], SMOOTHING_S), 2 / RATE_HZ)
 
 
-def lane_changes(drive: Drive) -> np.ndarray:
+def lane_changes(drive: DriveLog) -> np.ndarray:
     """The rows at which the car is about to cross into another lane."""
     jump_m = np.abs(slope(drive["lane_offset_m"], 1.0))
     return onsets(jump_m < LANE_JUMP_M / 2, jump_m > LANE_JUMP_M)
 
 
-def acceleration(drive: Drive) -> Indicators:
+def acceleration(drive: DriveLog) -> Indicators:
     change, throttle = acceleration_m_s2(drive), drive["throttle_pct"]
     return {
         "acceleration_m_s2": mean(change),
@@ -57,7 +57,7 @@ def acceleration(drive: Drive) -> Indicators:
     }
 
 
-def braking(drive: Drive) -> Indicators:
+def braking(drive: DriveLog) -> Indicators:
     brake = drive["brake_pct"]
     pedal_speed = np.abs(slope(brake, SMOOTHING_S))
     presses = onsets(brake < PRESSED_PCT / 2, brake > PRESSED_PCT)
@@ -70,7 +70,7 @@ def braking(drive: Drive) -> Indicators:
     }
 
 
-def speed(drive: Drive) -> Indicators:
+def speed(drive: DriveLog) -> Indicators:
     speed_kmh = drive["speed_kmh"]
     return {
         "speed_kmh": mean(speed_kmh),
@@ -82,7 +82,7 @@ def speed(drive: Drive) -> Indicators:
     }
 
 
-def steering(drive: Drive) -> Indicators:
+def steering(drive: DriveLog) -> Indicators:
     angle, rate = moving_mean(drive["steering_deg"], SMOOTHING_S), steering_speed_deg_s(drive)
     return {
         "reversals_5_deg_per_min": _per_minute(reversals(angle, 5), angle),
@@ -95,7 +95,7 @@ def steering(drive: Drive) -> Indicators:
     }
 
 
-def lane(drive: Drive) -> Indicators:
+def lane(drive: DriveLog) -> Indicators:
     offset = drive["lane_offset_m"].copy()
     reach = round(LANE_CHANGE_S * RATE_HZ / 2)
     for row in lane_changes(drive):  # meant, so no fault of lane keeping
@@ -113,7 +113,7 @@ def lane(drive: Drive) -> Indicators:
     }
 
 
-def reaction(drive: Drive) -> Indicators:
+def reaction(drive: DriveLog) -> Indicators:
     # As in the paper, a hazard that found the driver already braking tells nothing.
     braked = _after(drive, "hazard", "brake_pct", REACTION_LIMIT_S)
     braked = (pedal for pedal in braked if pedal[0] < PRESSED_PCT)
@@ -165,12 +165,12 @@ def _per_minute(count: int, signal: np.ndarray) -> float:
     return count / (minutes(signal) or nan)
 
 
-def _in_curve(drive: Drive) -> np.ndarray:
+def _in_curve(drive: DriveLog) -> np.ndarray:
     held = np.abs(moving_mean(drive["steering_deg"], 2.0)) > CURVE_DEG
     return held & ~(drive["speed_kmh"] < STANDING_KMH)
 
 
-def _after(drive: Drive, event: str, signal: str, span_s: float) -> Iterator[np.ndarray]:
+def _after(drive: DriveLog, event: str, signal: str, span_s: float) -> Iterator[np.ndarray]:
     """The signal after each event of a kind, where all of that span was recorded."""
     length = round(span_s * RATE_HZ)
     for row in drive.events.get(event, ()):

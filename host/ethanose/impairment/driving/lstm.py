@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from ethanose.impairment import network
-from ethanose.impairment.driving.stretch import Stretch
-from ethanose.impairment.tasks import EARLY_WARNING
+from ethanose.impairment.driving.road_section import RoadSection
+from ethanose.impairment.models import network
+from ethanose.impairment.study.tasks import EARLY_WARNING
 
 # The paper gives its 100 epochs and no sizes. These are small, since a study is.
 WINDOW_STEPS = 40
@@ -36,7 +36,11 @@ class _Network(nn.Module):
 
 
 def train(
-    inputs: list[str], stretches: Sequence[Stretch], y: np.ndarray, people: np.ndarray, seed: int
+    inputs: list[str],
+    stretches: Sequence[RoadSection],
+    y: np.ndarray,
+    people: np.ndarray,
+    seed: int,
 ) -> dict[str, list[Any]]:
     """The weights, as nested lists."""
     torch.set_num_threads(1)  # more only wait on one another, and would change the last digits
@@ -62,7 +66,7 @@ def train(
 
 
 def risks(
-    weights: dict[str, list[Any]], inputs: list[str], stretches: Sequence[Stretch]
+    weights: dict[str, list[Any]], inputs: list[str], stretches: Sequence[RoadSection]
 ) -> np.ndarray:
     arrays = {name: np.array(values, dtype=np.float32) for name, values in weights.items()}
     windows, owner = _windows(inputs, stretches)
@@ -70,7 +74,7 @@ def risks(
     return np.bincount(owner, each) / np.bincount(owner)
 
 
-def _windows(inputs: list[str], stretches: Sequence[Stretch]) -> tuple[np.ndarray, np.ndarray]:
+def _windows(inputs: list[str], stretches: Sequence[RoadSection]) -> tuple[np.ndarray, np.ndarray]:
     """(windows, steps, channels), and each window's stretch. Mostly empty ones are left out."""
     parts = []
     for stretch in stretches:

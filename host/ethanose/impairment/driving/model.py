@@ -5,10 +5,16 @@ from pathlib import Path
 import msgspec
 
 from ethanose.impairment.driving.classifiers import MIN_SHARE, Classifier, more_confident
-from ethanose.impairment.driving.drive import ALL_ROADS
-from ethanose.impairment.driving.stretch import BOTH, CAMERA, INTERPRETATIONS, VEHICLE, Stretch
-from ethanose.impairment.stored import load_model, save_model
-from ethanose.impairment.tasks import THRESHOLD, Task
+from ethanose.impairment.driving.drive_log import ALL_ROADS
+from ethanose.impairment.driving.road_section import (
+    BOTH,
+    CAMERA,
+    INTERPRETATIONS,
+    VEHICLE,
+    RoadSection,
+)
+from ethanose.impairment.models.stored import load_model, save_model
+from ethanose.impairment.study.tasks import THRESHOLD, Task
 from ethanose.tables.table import listed
 
 
@@ -41,7 +47,7 @@ class DrivingModel(msgspec.Struct, frozen=True):
     def named_roads(self) -> list[str]:
         return [road for road in self.roads if road != ALL_ROADS]
 
-    def score(self, road: str, stretch: Stretch) -> RoadScore:
+    def score(self, road: str, stretch: RoadSection) -> RoadScore:
         """From both sources if the stretch has enough of each, else from the one that it has."""
         if road not in self.roads:
             return RoadScore(road, stretch.minutes, reason="the model never saw this road")

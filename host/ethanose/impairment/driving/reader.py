@@ -18,9 +18,9 @@ from ethanose.impairment.driving.columns import (
     Signal,
     heading_key,
 )
-from ethanose.impairment.driving.drive import (
+from ethanose.impairment.driving.drive_log import (
     ALL_ROADS,
-    Drive,
+    DriveLog,
     GazeLog,
     Series,
     VehicleLog,
@@ -65,7 +65,7 @@ class Reader:
         for stem in self.names.keys() - stems:
             raise EthanoseError(f"there is no signal '{stem}'; name one of {', '.join(stems)}")
 
-    def drive(self, vehicle_path: Path | None, gaze_path: Path | None) -> Drive:
+    def drive(self, vehicle_path: Path | None, gaze_path: Path | None) -> DriveLog:
         """From either file or both."""
         vehicle = self.vehicle(vehicle_path) if vehicle_path else None
         gaze = self.gaze(gaze_path) if gaze_path else None
@@ -85,7 +85,7 @@ class Reader:
                 "file, and name the time's unit, as in time_ms"
             )
         try:
-            return Drive.of(vehicle, gaze)
+            return DriveLog.of(vehicle, gaze)
         except EthanoseError as error:
             raise EthanoseError(f"{gaze_path}: {error}") from error
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from ethanose.impairment.driving.dataset import Dataset
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.study.tasks import Task
 
 ALPHA = 0.05
 MIN_PAIRS = 3  # the least that Shapiro and Wilk's test takes

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from scipy import ndimage, signal
 
-from ethanose.impairment.driving.drive import RATE_HZ
-from ethanose.impairment.simulated import SimulatedStudy
+from ethanose.impairment.driving.drive_log import RATE_HZ
+from ethanose.impairment.study.simulated import SimulatedStudy
 from ethanose.progress import track
 
 GAZE_HZ = 60

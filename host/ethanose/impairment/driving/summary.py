@@ -7,14 +7,14 @@ import numpy as np
 
 from ethanose.evaluation import charts, metrics
 from ethanose.evaluation.report import Block, Note, Report, Table
-from ethanose.impairment import summary
-from ethanose.impairment.assessment import Assessment
+from ethanose.impairment.assessment import summary
+from ethanose.impairment.assessment.held_out import Assessment
 from ethanose.impairment.driving import significance
 from ethanose.impairment.driving.classifiers import NAMES
 from ethanose.impairment.driving.dataset import Dataset
 from ethanose.impairment.driving.fitting import Result
 from ethanose.impairment.driving.significance import Comparison, compare
-from ethanose.impairment.tasks import THRESHOLD, Task
+from ethanose.impairment.study.tasks import THRESHOLD, Task
 
 
 def show(dataset: Dataset, results: Sequence[Result], path: Path | None, json: bool) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.cases import Cases
+from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.gait import DEVICES
 from ethanose.impairment.gait.features import Gait, measure
 from ethanose.impairment.gait.readers import read_walk
-from ethanose.impairment.study import Phase, Study
-from ethanose.impairment.workers import Jobs, share_out
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.folder import Phase, Study
 
 Walk = Mapping[str, Gait]
 """By device."""

@@ -10,15 +10,15 @@ import numpy as np
 from ethanose.evaluation import charts
 from ethanose.evaluation.metrics import confusion, fpr_at_full_recall
 from ethanose.evaluation.report import Note, Report, Table
-from ethanose.impairment.assessment import Assessment, why_not
+from ethanose.impairment.assessment.held_out import Assessment, why_not
+from ethanose.impairment.assessment.summary import as_table, show, study_report
+from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.gait import CLASSIFIERS, LIMITS_UG_L, REGRESSORS
 from ethanose.impairment.gait.differences import Differences
 from ethanose.impairment.gait.features import FAMILIES
 from ethanose.impairment.gait.learners import BREATH, above_breath, judge
-from ethanose.impairment.study import UG_L_PER_G_DL, Study
-from ethanose.impairment.summary import as_table, show, study_report
-from ethanose.impairment.tasks import THRESHOLD
-from ethanose.impairment.workers import Jobs
+from ethanose.impairment.study.folder import UG_L_PER_G_DL, Study
+from ethanose.impairment.study.tasks import THRESHOLD
 
 _PAIRS = (("phone", "watch"), ("phone", "glasses"))
 

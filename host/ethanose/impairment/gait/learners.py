@@ -10,12 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ethanose.impairment.assessment import Assessment, assess, estimator_scores
+from ethanose.impairment.assessment.held_out import Assessment, assess, estimator_scores
+from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.gait import DEFAULT_LIMIT_UG_L
 from ethanose.impairment.gait.differences import Differences
-from ethanose.impairment.study import UG_L_PER_G_DL
-from ethanose.impairment.tasks import Task
-from ethanose.impairment.workers import Jobs
+from ethanose.impairment.study.folder import UG_L_PER_G_DL
+from ethanose.impairment.study.tasks import Task
 
 BREATH = Task("Breath alcohol", "regression", DEFAULT_LIMIT_UG_L / UG_L_PER_G_DL)
 # The paper gives no settings. With dozens of walks and a thousand features, some feature parts

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
-from ethanose.impairment import stored
 from ethanose.impairment.gait.differences import (
     devices_in,
 )
-from ethanose.impairment.trees import Trees
+from ethanose.impairment.models import stored
+from ethanose.impairment.models.trees import Trees
 
 _SOURCE = "gait"
 

@@ -11,7 +11,7 @@ from scipy import signal
 from scipy.spatial.transform import Rotation
 
 from ethanose.impairment.gait.motion import G_M_S2, Stream
-from ethanose.impairment.simulated import SimulatedStudy
+from ethanose.impairment.study.simulated import SimulatedStudy
 
 _STANDING_S, _WALKING_S = 3.0, 16.0  # the paper's walk
 _SWAY_HZ = (0.2, 0.6)

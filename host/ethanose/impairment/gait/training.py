@@ -3,14 +3,14 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ethanose.impairment.assessment import Assessment
+from ethanose.impairment.assessment.held_out import Assessment
+from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.gait.differences import (
     Differences,
 )
 from ethanose.impairment.gait.learners import above_breath, fit, judge
 from ethanose.impairment.gait.model import GaitModel
-from ethanose.impairment.trees import Trees
-from ethanose.impairment.workers import Jobs
+from ethanose.impairment.models.trees import Trees
 
 _LEAST_SURENESS = 0.05  # a model no better than chance gives risks of 0.49 to 0.51
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ethanose.impairment import network
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.models import network
+from ethanose.impairment.study.tasks import Task
 from ethanose.impairment.watch.recipe import Recipe, Signal
 from ethanose.progress import progress
 

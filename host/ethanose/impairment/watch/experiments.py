@@ -9,13 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment import Assessment, assess, why_not
-from ethanose.impairment.cases import Cases
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.assessment.held_out import Assessment, assess, why_not
+from ethanose.impairment.assessment.workers import Jobs
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.tasks import Task
 from ethanose.impairment.watch.cohort import Cohort
 from ethanose.impairment.watch.model import Details, WatchModel
 from ethanose.impairment.watch.recipe import Recipe
-from ethanose.impairment.workers import Jobs
 
 log = logging.getLogger(__name__)
 SWEEP_S = (30, 60, 120, 180, 300, 450, 600)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import Lasso, LogisticRegression
 
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.study.tasks import Task
 from ethanose.impairment.watch.features import window_features
 from ethanose.impairment.watch.recipe import Recipe
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.times import unix_seconds
-from ethanose.impairment.watch.fit import read_fit
+from ethanose.impairment.study.times import unix_seconds
+from ethanose.impairment.watch.garmin_fit import read_fit
 from ethanose.impairment.watch.wrist import Series, Wrist
 from ethanose.tables.table import Table, listed, read_table
 from ethanose.tables.times import UNIX_FROM_S

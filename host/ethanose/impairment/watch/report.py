@@ -7,10 +7,10 @@ import numpy as np
 from ethanose.evaluation import charts
 from ethanose.evaluation.intervals import Interval
 from ethanose.evaluation.report import Report
-from ethanose.impairment.figures import Figures
-from ethanose.impairment.study import Study
-from ethanose.impairment.summary import study_report
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.assessment.figures import Figures
+from ethanose.impairment.assessment.summary import study_report
+from ethanose.impairment.study.folder import Study
+from ethanose.impairment.study.tasks import Task
 from ethanose.impairment.watch.experiments import Result, recipe_name
 from ethanose.impairment.watch.risk import Risk
 

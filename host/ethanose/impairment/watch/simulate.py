@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
-from ethanose.impairment.simulated import SimulatedStudy
+from ethanose.impairment.study.simulated import SimulatedStudy
 from ethanose.impairment.watch.recipe import MOTION_HZ
 from ethanose.progress import track
 

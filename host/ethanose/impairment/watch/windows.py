@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.watch.recipe import Recipe, Signal
 from ethanose.impairment.watch.signals import Track
-from ethanose.impairment.workers import Jobs, share_out
 
 
 class Windows(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.tasks import THRESHOLD
+from ethanose.impairment.study.tasks import THRESHOLD
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client

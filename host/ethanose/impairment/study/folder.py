@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.cases import Cases
-from ethanose.impairment.times import check_zone, hour_of_day, unix_seconds
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.times import check_zone, hour_of_day, unix_seconds
 from ethanose.tables.table import Table, read_table
 from ethanose.tables.times import UNIX_FROM_S
 

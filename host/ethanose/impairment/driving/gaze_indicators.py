@@ -4,7 +4,7 @@ from math import nan
 
 import numpy as np
 
-from ethanose.impairment.driving.drive import RATE_HZ, Drive, minutes, onsets
+from ethanose.impairment.driving.drive_log import RATE_HZ, DriveLog, minutes, onsets
 from ethanose.impairment.driving.indicators import Indicators, lane_changes, mean, sd
 
 LEADS_S = (-1.0, 2.0)  # Marple-Horvat et al. found 0.61 s when sober and 0.10 s when not
@@ -14,18 +14,18 @@ GLANCE_DEG = 25.0  # from the usual line of sight: a door mirror, or a side stre
 GLANCE_WITHIN_S = 5.0
 
 
-def gaze(drive: Drive) -> Indicators:
+def gaze(drive: DriveLog) -> Indicators:
     tracked_min = minutes(drive["gaze_x_deg"])
     if not (drive.gaze and tracked_min):
         return {}
     return drive.gaze.indicators(tracked_min) | {"gaze_spread_deg": sd(drive["gaze_x_deg"])}
 
 
-def coordination(drive: Drive) -> Indicators:
+def coordination(drive: DriveLog) -> Indicators:
     return {"eye_lead_s": eye_lead_s(drive), "share_without_glance": share_without_glance(drive)}
 
 
-def eye_lead_s(drive: Drive) -> float:
+def eye_lead_s(drive: DriveLog) -> float:
     """The delay at which the steering best follows the gaze, whichever way each counts left."""
     eye, wheel = (drive[name] - mean(drive[name]) for name in ("gaze_x_deg", "steering_deg"))
     leads = np.arange(round(LEADS_S[0] * RATE_HZ), round(LEADS_S[1] * RATE_HZ) + 1)
@@ -44,7 +44,7 @@ def eye_lead_s(drive: Drive) -> float:
     return float(leads[match.argmax()] / RATE_HZ) if match.max() >= MIN_CORRELATION else nan
 
 
-def share_without_glance(drive: Drive) -> float:
+def share_without_glance(drive: DriveLog) -> float:
     """Of the turns and lane changes before which the tracker mostly had the eye."""
     wheel = np.abs(drive["steering_deg"])
     turns = onsets(wheel < TURN_DEG / 3, wheel > TURN_DEG)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ethanose.evaluation import metrics
 from ethanose.evaluation.intervals import Interval, auprc_interval, auroc_interval, mean_interval
-from ethanose.impairment.cases import Cases
-from ethanose.impairment.tasks import Task
-from ethanose.impairment.uncertainty import allowing_for_training
+from ethanose.impairment.assessment.uncertainty import allowing_for_training
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ethanose.impairment.driving import indicators, looking
-from ethanose.impairment.driving.drive import RATE_HZ, STANDING_KMH, Drive, minutes
+from ethanose.impairment.driving import gaze_indicators, indicators
+from ethanose.impairment.driving.drive_log import RATE_HZ, STANDING_KMH, DriveLog, minutes
 from ethanose.impairment.driving.indicators import Indicators
 
 MIN_DRIVING_S = 30.0
@@ -23,13 +23,13 @@ FAMILIES = {
     indicators.steering: VEHICLE,
     indicators.lane: VEHICLE,
     indicators.reaction: VEHICLE,
-    looking.gaze: CAMERA,
-    looking.coordination: BOTH,
+    gaze_indicators.gaze: CAMERA,
+    gaze_indicators.coordination: BOTH,
 }
 
 
 @dataclass(frozen=True)
-class Stretch:
+class RoadSection:
     """Holds only what could be measured."""
 
     families: dict[str, Indicators]
@@ -37,14 +37,14 @@ class Stretch:
     minutes: float
 
     @classmethod
-    def of(cls, drive: Drive) -> Self | None:
+    def of(cls, drive: DriveLog) -> Self | None:
         """None where there is too little driving to judge."""
         present = drive.present
         if np.sum(present & ~(drive["speed_kmh"] < STANDING_KMH)) < MIN_DRIVING_S * RATE_HZ:
             return None
         # A signal that was seen only for moments would give wild indicators.
         enough = {n: v for n, v in drive.signals.items() if 60 * minutes(v) >= MIN_DRIVING_S / 2}
-        drive = Drive(drive.time_s, enough, drive.roads, drive.events, drive.gaze)
+        drive = DriveLog(drive.time_s, enough, drive.roads, drive.events, drive.gaze)
         families = {
             family.__name__: {n: float(v) for n, v in family(drive).items() if np.isfinite(v)}
             for family in FAMILIES
@@ -68,7 +68,7 @@ class Stretch:
         return {name: steps for series in chosen for name, steps in series.items()}
 
 
-def _series(drive: Drive) -> dict[str, dict[str, np.ndarray]]:
+def _series(drive: DriveLog) -> dict[str, dict[str, np.ndarray]]:
     raw = ("speed_kmh", "throttle_pct", "brake_pct", "steering_deg", "lane_offset_m")
     return {
         VEHICLE: {name: drive[name] for name in raw}

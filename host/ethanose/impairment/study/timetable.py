@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from ethanose.evaluation.report import Table
-from ethanose.impairment.study import Study
+from ethanose.impairment.study.folder import Study
 
 
 def phase_table(study: Study) -> Table:

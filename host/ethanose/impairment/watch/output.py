@@ -11,9 +11,9 @@ import numpy as np
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.report import Table
-from ethanose.impairment.publish import Publisher
-from ethanose.impairment.stored import model_id
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.fusion.publish import Publisher
+from ethanose.impairment.models.stored import model_id
+from ethanose.impairment.study.tasks import Task
 from ethanose.impairment.watch.model import Details
 from ethanose.impairment.watch.risk import Risk
 from ethanose.tables.times import UNIX_FROM_S

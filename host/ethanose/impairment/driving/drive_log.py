@@ -42,7 +42,7 @@ class GazeLog:
 
 
 @dataclass(frozen=True)
-class Drive:
+class DriveLog:
     """Signals at `RATE_HZ`, NaN where unknown. `roads` and `events` hold rows of that clock."""
 
     time_s: np.ndarray

@@ -12,10 +12,10 @@ from sklearn.preprocessing import SplineTransformer
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.splits import leave_one_group_out
-from ethanose.impairment.cases import Cases
-from ethanose.impairment.figures import Figures
-from ethanose.impairment.tasks import Task
-from ethanose.impairment.workers import Jobs, share_out
+from ethanose.impairment.assessment.figures import Figures
+from ethanose.impairment.assessment.workers import Jobs, share_out
+from ethanose.impairment.study.cases import Cases
+from ethanose.impairment.study.tasks import Task
 
 FitPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Learns from the first rows and scores the second: P(above), g/dL, or a row of P(class)."""

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.tasks import Task
+from ethanose.impairment.study.tasks import Task
 
 VALIDATION_SHARE = 0.2  # the smartwatch paper sets aside 10 of its 53 training people
 BAC_SCALE_G_DL = 0.05  # a regression learns in this unit, so that its outputs are of order 1

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from typing import Self
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.fusion import CABIN, Case
+from ethanose.impairment.fusion.rule import CABIN, Case
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from ethanose.impairment.cases import Cases
+from ethanose.impairment.study.cases import Cases
 
 THRESHOLD = 0.5  # of a risk: every model is trained with its classes weighing alike
 

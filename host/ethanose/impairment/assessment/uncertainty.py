@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from ethanose.evaluation.intervals import LEVEL, Interval
-from ethanose.impairment.cases import Cases
+from ethanose.impairment.study.cases import Cases
 
 _LUCK_COUNTS = 2
 _A_TRIAL_S = 3600  # a phase is at most one trial, or one an hour if it is longer

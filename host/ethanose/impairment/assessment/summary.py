@@ -10,9 +10,9 @@ import numpy as np
 from ethanose.evaluation import charts
 from ethanose.evaluation.metrics import fpr_at_full_recall
 from ethanose.evaluation.report import Block, Note, Report, Table
-from ethanose.impairment.assessment import Assessment
-from ethanose.impairment.figures import Figures
-from ethanose.impairment.study import Study
+from ethanose.impairment.assessment.figures import Figures
+from ethanose.impairment.assessment.held_out import Assessment
+from ethanose.impairment.study.folder import Study
 
 SIMULATED = "This study is simulated: its figures test the method and say nothing about drivers."
 _CLOCK = "clock time alone"

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.study import VERSION, Phase, Study, read_study
+from ethanose.impairment.study.folder import VERSION, Phase, Study, read_study
 
 _ARMS = ("treatment", "placebo", "treatment", "reference", "treatment")  # the paper has 31:12:11
 # The hours between phases and the range of a phase's mean g/dL, within the paper's extremes.

@@ -1,0 +1,1 @@
+"""Judging a model on people that it has not seen."""

@@ -1,0 +1,1 @@
+"""What the driver models share: networks, trees and the file format."""

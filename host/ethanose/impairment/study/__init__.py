@@ -1,0 +1,1 @@
+"""A study: its people, phases and breath readings, and the cases made from them."""
