@@ -31,8 +31,8 @@ from ethanose.messaging.client import Client
 from ethanose.progress import track
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from broker import Mosquitto, wait_for
-from fleet_messages import alert, state, window, wire
+from support.broker import Mosquitto, wait_for
+from support.fleet_messages import alert, state, window, wire
 
 UNITS = [f"van-{number}" for number in range(5000)]
 FILLED_WINDOWS = KEPT_NUMBERS // 16

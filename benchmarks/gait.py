@@ -22,7 +22,7 @@ from ethanose.impairment.study.simulated import simulate_study
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from walks import chair_walks, labelled, random_half, swaying, watch_walks  # noqa: E402
+from support.walks import chair_walks, labelled, random_half, swaying, watch_walks  # noqa: E402
 
 TASK = above_breath(DEFAULT_LIMIT_UG_L)
 MODELS = [*((TASK, each) for each in CLASSIFIERS), *((BREATH, each) for each in REGRESSORS)]

@@ -16,7 +16,7 @@ from ethanose.impairment.gaze import FIXATION, SACCADE, label_samples
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
-from lund_gaze import CODERS, TUNED_ON, kappa, read_viewings, saccades_matched  # noqa: E402
+from support.lund_gaze import CODERS, TUNED_ON, kappa, read_viewings, saccades_matched  # noqa: E402
 
 PEER_MINUTES = 5
 

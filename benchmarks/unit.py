@@ -38,8 +38,8 @@ from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Playback
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from broker import Listener, Mosquitto, wait_for
-from unit_rig import COMMAND, MODEL, air, drive
+from support.broker import Listener, Mosquitto, wait_for
+from support.unit_rig import COMMAND, MODEL, air, drive
 
 STEADY_S = 40
 # On top of a message: its MQTT header, a TLS 1.3 record, and TCP/IPv4 for it and for its ACK.

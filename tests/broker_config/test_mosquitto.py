@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from broker import Listener, Mosquitto, wait_for
 from ethanose.dashboard.server import Dashboard
 from ethanose.errors import EthanoseError
 from ethanose.impairment.fusion.service import Fuser
 from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client
-from fleet_messages import alert, score, state, wire
+from support.broker import Listener, Mosquitto, wait_for
+from support.fleet_messages import alert, score, state, wire
 
 SHIPPED = Path(__file__).parents[2] / "broker"
 ACCOUNTS = "van-1", "van-2", "dashboard", "homeassistant", "fuse", "scores"

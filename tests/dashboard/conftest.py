@@ -5,7 +5,7 @@ from ethanose.dashboard.monitor import Monitor
 from ethanose.dashboard.store import Store
 from ethanose.dashboard.web import application
 from ethanose.messaging import topics
-from fleet_messages import wire
+from support.fleet_messages import wire
 
 
 class Desk:

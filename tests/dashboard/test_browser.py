@@ -8,12 +8,12 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from broker import Listener, mosquitto, reserve_port, wait_for  # noqa: F401
 from ethanose.dashboard.server import Dashboard
 from ethanose.demo.cars import OPEN_DRINK, driving
 from ethanose.messaging import topics
 from ethanose.messaging.payloads import Sensor
-from fleet_messages import alert, state, verdict, window, wire
+from support.broker import Listener, mosquitto, reserve_port, wait_for  # noqa: F401
+from support.fleet_messages import alert, state, verdict, window, wire
 
 MARKUP = "<img src=x onerror=document.title='broken'>\"'&amp;"
 expect.set_options(timeout=120_000)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ethanose.dashboard import monitor
 from ethanose.dashboard.traces import KEPT_NUMBERS, Traces
 from ethanose.messaging.payloads import Fault, Sensor
-from fleet_messages import alert, at, state, verdict, window, wire
+from support.fleet_messages import alert, at, state, verdict, window, wire
 
 HOUR_S = 3600
 

@@ -7,7 +7,7 @@ import pytest
 
 from ethanose.dashboard.guard import GUESSES_A_MINUTE, check_exposure
 from ethanose.errors import EthanoseError
-from fleet_messages import alert
+from support.fleet_messages import alert
 
 PASSWORD = "größer als zwölf"
 ADDRESSES = "/", "/alerts", "/alerts.csv", "/api/units", "/events", "/settings", "/units/van-1"

@@ -15,7 +15,7 @@ from ethanose.dashboard import store as store_module
 from ethanose.dashboard.export import as_text
 from ethanose.dashboard.store import FILE_NAME, Settings, Store
 from ethanose.errors import EthanoseError
-from fleet_messages import alert, at
+from support.fleet_messages import alert, at
 
 DAY_S = 86_400
 

@@ -8,12 +8,12 @@ import sys
 import httpx2
 import pytest
 
-from broker import Listener, Mosquitto, mosquitto, wait_for  # noqa: F401
-from certificates import Authority
 from ethanose.dashboard.server import Dashboard
 from ethanose.errors import EthanoseError
 from ethanose.messaging import client, topics
-from fleet_messages import alert, state, wire
+from support.broker import Listener, Mosquitto, mosquitto, wait_for  # noqa: F401
+from support.certificates import Authority
+from support.fleet_messages import alert, state, wire
 
 
 def test_alerts_sent_while_it_was_down_arrive_however_much_else_was_sent(program, tmp_path):

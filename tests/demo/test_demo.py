@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from broker import wait_for
 from ethanose.messaging import payloads
+from support.broker import wait_for
 
 COMMAND = [sys.executable, "-m", "ethanose", "demo", "--speed", "100"]
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from cars import alerts, kinds, model_of, with_values
 from ethanose import EthanoseError, load_model
 from ethanose.detection import replay
 from ethanose.modelfile import REFERENCE, save_model
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import simulate
+from support.cars import alerts, kinds, model_of, with_values
 
 
 @pytest.fixture

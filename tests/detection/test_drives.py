@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from cars import QUICK, alerts, judged, kinds, lifted, model_of, states
 from ethanose.detection import Detector, FrontEnd, replay
 from ethanose.simulation import describe, paper_drives, record, record_power_ons, simulate
 from ethanose.simulation.events import WindowOpen
 from ethanose.training.recipe import train
+from support.cars import QUICK, alerts, judged, kinds, lifted, model_of, states
 
 ONE_EXPOSURE = ["raised", "sustained", "cleared"]
 days = pytest.mark.parametrize("day", range(3))

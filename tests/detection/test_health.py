@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cars import alerts, judged, kinds, lifted, model_of, states, with_values
 from ethanose.detection import replay
 from ethanose.modelfile import load_model
 from ethanose.simulation import describe, record, simulate
 from ethanose.simulation.faults import Fault
+from support.cars import alerts, judged, kinds, lifted, model_of, states, with_values
 
 
 def overwritten(from_s, columns, code, end_s=np.inf, scenario="clean", **changes):

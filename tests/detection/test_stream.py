@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from cars import judged, model_of, with_values
 from ethanose import EthanoseError
 from ethanose.detection import Detector, FrontEnd, Samples
 from ethanose.detection.conditioning import condition
@@ -17,6 +16,7 @@ from ethanose.detection.decision.classifier import Classifier
 from ethanose.detection.decision.features import shifted
 from ethanose.detection.signal.windows import MEAN, Windower
 from ethanose.simulation import simulate
+from support.cars import judged, model_of, with_values
 
 seeds = st.integers(0, 2**32 - 1)
 

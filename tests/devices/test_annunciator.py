@@ -6,9 +6,9 @@ from types import ModuleType, SimpleNamespace
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from broker import wait_for
 from ethanose.detection import State
 from ethanose.devices.annunciator import BUTTON_GPIO, BUZZER_GPIO, LED_GPIO, PATTERNS, Annunciator
+from support.broker import wait_for
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from serial.tools.list_ports_common import ListPortInfo
 
-from cable import Cable, cable, line  # noqa: F401
 from ethanose.devices.bridge import SerialBridge
 from ethanose.devices.frames import Decoder
+from support.cable import Cable, cable, line  # noqa: F401
 
 AIR = (210.5, 180.0, 330.1, 250.0, 169.9, 300.0, 240.0)
 INPUTS = (*AIR, 776)

@@ -6,9 +6,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from broker import wait_for
 from ethanose.devices.climate import Climate
 from ethanose.devices.power import undervoltage
+from support.broker import wait_for
 
 
 def device(folder, **files):

@@ -16,10 +16,10 @@ from contextlib import suppress
 import click
 import pytest
 
-from broker import Listener, wait_for
 from ethanose.cli import main, train
 from ethanose.unit.settings import load_settings
-from manual import PAGES, blocks, tokens
+from support.broker import Listener, wait_for
+from support.manual import PAGES, blocks, tokens
 
 PROGRAMS = {"ethanose": main, "train-ga": train.command}
 COMMAND = re.compile(r"(?:sudo )?((?:ethanose|train-ga) .*)")

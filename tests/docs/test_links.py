@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from manual import PAGES, ROOT, anchors, links
+from support.manual import PAGES, ROOT, anchors, links
 
 
 def targets(page):

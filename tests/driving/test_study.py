@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.impairment.driving import fitting, significance
 from ethanose.impairment.driving.classifiers import NAMES, fit, more_confident
 from ethanose.impairment.driving.dataset import read_dataset
@@ -15,6 +14,7 @@ from ethanose.impairment.study.folder import read_study
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.study.tasks import EARLY_WARNING
 from ethanose.messaging import payloads, topics
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
 
 
 def simulated(folder, people=6, effect=2.0, minutes=2, seed=0):

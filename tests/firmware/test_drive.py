@@ -7,8 +7,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
-from cable import cable  # noqa: F401
 from ethanose.cabin import RATE_HZ
 from ethanose.detection import AlertKind, Detector, State
 from ethanose.detection.calibration import calibrate
@@ -18,6 +16,8 @@ from ethanose.messaging import topics
 from ethanose.messaging.payloads import AlertMessage, Telemetry, UnitState
 from ethanose.modelfile import load_model, save_model
 from ethanose.simulation import simulate
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.cable import cable  # noqa: F401
 
 CORRUPT_S, LOST_S, RESET_S, UNPLUG_S, PLUG_S, DRINK_S, END_S = 61, 71, 80, 90, 100, 150, 190
 FIVE_VOLTS = 776

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ethanose.impairment.fusion.rule import LONGEST_VALID_S, Case
 from ethanose.messaging.payloads import Level
-from fleet_messages import score, state
+from support.fleet_messages import score, state
 
 NOW_S = 1_800_000_000.0
 STATES = st.sampled_from([None, "warming_up", "clear", "fault", "alcohol"])

@@ -3,12 +3,12 @@
 import subprocess
 import sys
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.impairment.fusion.publish import Publisher
 from ethanose.impairment.fusion.service import Fuser
 from ethanose.messaging import topics
 from ethanose.messaging.payloads import Verdict
-from fleet_messages import at, score, state, wire
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.fleet_messages import at, score, state, wire
 
 
 def levels(heard, unit="van-1"):

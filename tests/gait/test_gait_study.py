@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.errors import EthanoseError
 from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS
 from ethanose.impairment.gait.differences import read_differences
@@ -19,7 +18,8 @@ from ethanose.impairment.gait.training import train
 from ethanose.impairment.study.folder import read_study
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.messaging import payloads, topics
-from walks import chair_walks, labelled, random_half, swaying, watch_walks
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.walks import chair_walks, labelled, random_half, swaying, watch_walks
 
 TASK = above_breath(240)
 TWO_DEVICES = "--device", "phone", "--device", "watch"

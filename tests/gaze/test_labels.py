@@ -7,7 +7,7 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.gaze import FIXATION, OTHER, SACCADE, label_samples
 from ethanose.impairment.gaze.events import Events
 from ethanose.impairment.gaze.labels import runs
-from lund_gaze import CODERS, TUNED_ON, kappa, read_viewings, saccades_matched
+from support.lund_gaze import CODERS, TUNED_ON, kappa, read_viewings, saccades_matched
 
 
 def reading(rate_hz, noise_deg=0.0):

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from paho.mqtt.client import topic_matches_sub
 
-from broker import Listener, Mosquitto, reserve_port, wait_for
-from certificates import Authority
 from ethanose.errors import EthanoseError
 from ethanose.messaging import client as client_module
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client, Refused, _matches
+from support.broker import Listener, Mosquitto, reserve_port, wait_for
+from support.certificates import Authority
 
 both_versions = pytest.mark.parametrize("version", ["5", "3.1.1"])
 

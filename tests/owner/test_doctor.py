@@ -6,14 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from broker import Mosquitto, mosquitto, wait_for  # noqa: F401
-from car_owner import Cabin, owners_settings, running
 from ethanose.detection import Health
 from ethanose.errors import EthanoseError
 from ethanose.owner import sensor_checks
 from ethanose.owner.doctor import examine
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
+from support.broker import Mosquitto, mosquitto, wait_for  # noqa: F401
+from support.car_owner import Cabin, owners_settings, running
 
 shares_a_unit = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 

@@ -12,8 +12,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from broker import wait_for
-from car_owner import Cabin, owners_settings, running
 from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model
 from ethanose.owner import keys
@@ -24,6 +22,8 @@ from ethanose.recordings.dataset import read_dataset, recording_files
 from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import is_simulated, simulate
+from support.broker import wait_for
+from support.car_owner import Cabin, owners_settings, running
 
 posix = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets or a pty")
 

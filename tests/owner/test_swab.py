@@ -6,14 +6,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
-from car_owner import Cabin, owners_settings, running
 from ethanose.detection import FrontEnd
 from ethanose.messaging.payloads import AlertMessage, UnitState
 from ethanose.owner.doctor import examine
 from ethanose.owner.swab import swab_test, unit_running
 from ethanose.simulation import simulate
 from ethanose.unit.sensor_socket import Link
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.car_owner import Cabin, owners_settings, running
 
 pytestmark = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 

@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 from ethanose import EthanoseError, subset_scores
 from ethanose.recordings.dataset import read_dataset
 from ethanose.training.search import scorer, solver
-from search_tables import blobs
+from support.search_tables import blobs
 
 SUBSETS = [[0], [4, 1], [2, 2, 2, 5, 7], [0, 1, 2, 3, 4], [-1, 3], list(range(8)) * 2]
 

@@ -12,7 +12,7 @@ from ethanose.training import cluster
 from ethanose.training.cluster import dask_cluster
 from ethanose.training.search import checkpoint, selection
 from ethanose.training.search.selection import Settings, select_features
-from search_tables import planted
+from support.search_tables import planted
 
 SETTINGS = Settings(searches=12, generations=8, genes=3)
 

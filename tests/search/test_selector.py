@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ethanose import GeneticSelector
-from search_tables import blobs, planted
+from support.search_tables import blobs, planted
 
 QUICK = {"searches": 10, "generations": 8, "genes": 3, "random_state": 0, "n_jobs": 1}
 

@@ -9,7 +9,7 @@ from ethanose.cabin import SENSORS
 from ethanose.detection import FrontEnd
 from ethanose.simulation import SPOTS, Drink, Drive, describe, record
 from ethanose.simulation.lag import BLOCK_ROWS, Lag, Wander
-from simulated_cabin import between, log_conductance, over_clean_air
+from support.simulated_cabin import between, log_conductance, over_clean_air
 
 
 def test_a_lag_matches_the_loop_it_replaces_across_blocks():

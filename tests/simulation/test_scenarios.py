@@ -22,7 +22,7 @@ from ethanose.simulation import (
     simulate,
     stream,
 )
-from simulated_cabin import between, over_clean_air
+from support.simulated_cabin import between, over_clean_air
 
 CLEAN = {"clean", "winter-morning", "long-parked", "supply-dip", "window-open", "gap"}
 NO_DRINK = CLEAN | {"heaters-off", "sanitiser", "exhaust"}

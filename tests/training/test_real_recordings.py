@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cars import QUICK, alerts
 from ethanose.detection import Samples, replay
 from ethanose.recordings.dataset import read_dataset
 from ethanose.training import job, recipe
+from support.cars import QUICK, alerts
 
 
 @pytest.fixture(scope="module")

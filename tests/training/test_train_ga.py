@@ -8,7 +8,6 @@ import joblib
 import numpy as np
 import pytest
 
-from cars import QUICK, with_values
 from ethanose import load_model
 from ethanose.detection import window_features
 from ethanose.detection.decision.classifier import Classifier
@@ -19,6 +18,7 @@ from ethanose.simulation import paper_drives, record, simulate, varied_drives
 from ethanose.simulation.saving import write_data_set
 from ethanose.training import holdout, job, paper, recipe
 from ethanose.training.search import selection
+from support.cars import QUICK, with_values
 
 SHORT = "--searches", 3, "--generations", 3
 

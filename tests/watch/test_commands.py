@@ -7,10 +7,10 @@ import sys
 import polars as pl
 import pytest
 
-from broker import Listener, mosquitto, wait_for  # noqa: F401
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.watch.cnn import TwoTowers
 from ethanose.messaging.payloads import ImpairmentScore
+from support.broker import Listener, mosquitto, wait_for  # noqa: F401
 
 QUICK = ("--window", 60)
 

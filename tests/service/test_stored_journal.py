@@ -9,7 +9,7 @@ from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
 from ethanose.unit.journal import notes
 from ethanose.unit.journal.database import FILE_NAME
-from unit_rig import air, drive
+from support.unit_rig import air, drive
 
 
 def test_a_journal_of_version_1_opens_whole(offline, cli, tmp_path):

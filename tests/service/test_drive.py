@@ -10,7 +10,6 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
-from broker import Listener, wait_for
 from ethanose.detection import Samples, replay
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
@@ -20,7 +19,8 @@ from ethanose.unit.journal import notes
 from ethanose.unit.journal.database import Journal
 from ethanose.unit.sensor_socket import Link
 from ethanose.unit.settings import Telemetry
-from unit_rig import (
+from support.broker import Listener, wait_for
+from support.unit_rig import (
     MODEL,
     Paced,
     air,

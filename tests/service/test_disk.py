@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from broker import Listener, Mosquitto, wait_for
 from ethanose.detection import Samples, replay
 from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
@@ -19,7 +18,8 @@ from ethanose.unit.journal.database import FILE_NAME, PowerOn
 from ethanose.unit.journal.recovery import Store
 from ethanose.unit.sensor_socket import Link
 from ethanose.unit.service.loop import SAVE_EVERY_S
-from unit_rig import (
+from support.broker import Listener, Mosquitto, wait_for
+from support.unit_rig import (
     MODEL,
     Paced,
     air,

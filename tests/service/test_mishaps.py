@@ -12,8 +12,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from serial.tools.list_ports_common import ListPortInfo
 
-from broker import wait_for
-from cable import Cable, line
 from ethanose.detection import FrontEnd, Samples
 from ethanose.devices.annunciator import BUZZER_GPIO, Annunciator
 from ethanose.devices.bridge import SerialBridge
@@ -23,7 +21,9 @@ from ethanose.modelfile import save_model
 from ethanose.unit.clock import Clock
 from ethanose.unit.settings import Buzzer
 from ethanose.unit.sources import Live
-from unit_rig import (
+from support.broker import wait_for
+from support.cable import Cable, line
+from support.unit_rig import (
     MODEL,
     Paced,
     air,

@@ -11,14 +11,24 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from broker import Listener, Mosquitto, wait_for
 from ethanose.messaging import topics
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.clock import Clock
 from ethanose.unit.journal.database import FILE_NAME
 from ethanose.unit.service.loop import Service
 from ethanose.unit.sources import Playback
-from unit_rig import MODEL, air, alerts, drive, faults, journalled, outbox, process, recording
+from support.broker import Listener, Mosquitto, wait_for
+from support.unit_rig import (
+    MODEL,
+    air,
+    alerts,
+    drive,
+    faults,
+    journalled,
+    outbox,
+    process,
+    recording,
+)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from broker import Listener
 from ethanose.unit.service import loop
 from ethanose.unit.settings import Buzzer, Settings
+from support.broker import Listener
 
 
 @pytest.fixture(autouse=True)

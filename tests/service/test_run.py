@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from broker import wait_for
 from ethanose.detection import FrontEnd, Samples, replay
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
@@ -23,7 +22,8 @@ from ethanose.recordings.writer import write_recording
 from ethanose.training.recipe import Options, train
 from ethanose.unit.clock import Clock
 from ethanose.unit.service.loop import Service
-from unit_rig import (
+from support.broker import wait_for
+from support.unit_rig import (
     MODEL,
     air,
     alerts,

@@ -1,0 +1,1 @@
+"""Rigs that tests and benchmarks share."""
