@@ -55,7 +55,7 @@ class Rails:
 
 
 def read(block: Block, signal: Floats, stats: Floats, rails: Rails) -> Floats:
-    """(k, sensors, 9): the fields of a WindowShape. `signal` begins with the row before the block."""
+    """(k, sensors, 9): the fields of a WindowShape. `signal` starts one row before the block."""
     step = signal[1:] - signal[:-1]
     step[np.isnan(step)] = 0.0
     sensors = step.shape[1]

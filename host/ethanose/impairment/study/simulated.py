@@ -64,7 +64,7 @@ def simulate_study(
         _write_plan(draft, people, minutes, np.random.default_rng(seed))
         study = SimulatedStudy(**vars(read_study(draft)), effect=effect, seed=seed)
         for source in dict.fromkeys(sources):
-            import_module(f"{__package__}.{source}.simulate").write_signals(study)
+            import_module(f"ethanose.impairment.{source}.simulate").write_signals(study)
         for entry in list(draft.iterdir()):
             shutil.move(entry, folder)
     return read_study(folder)

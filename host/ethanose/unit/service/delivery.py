@@ -41,7 +41,7 @@ class Delivery:
         self._sending = False
         self._retry_at, self._retry_s = 0.0, FIRST_RETRY_S
         self._busy_since = math.inf
-        self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="delivery", daemon=True)
         self._thread.start()
 
     @property
