@@ -2,7 +2,7 @@
 
 from ethanose.detection.baseline.clean_air import Memory
 from ethanose.detection.detector import Detector, replay, window_features
-from ethanose.detection.events import Alert, AlertKind, Health, State, Window
+from ethanose.detection.events import Alert, AlertKind, Course, Health, State, Window
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.detection.signal.frontend import FrontEnd
@@ -10,6 +10,7 @@ from ethanose.detection.signal.frontend import FrontEnd
 __all__ = [
     "Alert",
     "AlertKind",
+    "Course",
     "Detector",
     "Floats",
     "FrontEnd",

@@ -49,7 +49,7 @@ class Detector:
             windows.append(
                 Window(
                     air.time_s, state, score, readings, baselines, strengths,
-                    tuple(air.health), air.fault, alert,
+                    tuple(air.health), air.fault, alert, self._policy.course,
                 )
             )  # fmt: skip
         return windows

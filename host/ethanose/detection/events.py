@@ -32,6 +32,14 @@ class AlertKind(StrEnum):
     CLEARED = "cleared"
 
 
+class Course(StrEnum):
+    """How an exposure has developed so far."""
+
+    BURST = "burst"  # it came at once and only fades
+    LASTING = "lasting"  # something keeps giving it off
+    UNDECIDED = "undecided"  # it is too early to tell, or it ended too soon
+
+
 class Alert(Struct, frozen=True):
     kind: AlertKind
     time_s: float
@@ -40,6 +48,7 @@ class Alert(Struct, frozen=True):
     duration_s: float  # since `raised`
     peak: float  # the highest strength of this exposure so far
     reason: str | None = None  # with `cleared`: "faded"
+    course: Course = Course.UNDECIDED
 
 
 class Window(Struct, frozen=True):
@@ -54,3 +63,4 @@ class Window(Struct, frozen=True):
     health: tuple[Health, ...]
     fault: str | None = None  # why the state is `fault`
     alert: Alert | None = None
+    course: Course | None = None  # of the exposure that is under way, if there is one

@@ -117,6 +117,21 @@ class Model(_Part, frozen=True, kw_only=True):
         if unknown := set(self.svm.features) - set(self.conditioning.feature_names):
             raise ValueError(f"there is no feature {min(unknown)!r}")
 
+    def for_sensors(self, sensors: tuple[str, ...]) -> "Model":
+        """The shipped model's classifier for other sensors, which it has yet to learn."""
+        if sensors == self.sensors:
+            return self
+        spec, air, count = self.conditioning, self.conditioning.clean_air, len(sensors)
+        air = CleanAir(air.centre[:1] * count, air.spread[:1] * count, air.days)
+        spec = msgspec.structs.replace(
+            spec,
+            sensors=sensors,
+            clean_air=air,
+            low=spec.low[:1] * count,
+            span=spec.span[:1] * count,
+        )
+        return msgspec.structs.replace(self, conditioning=spec, calibrated=False)
+
     @property
     def id(self) -> str:
         return f"{crc32(msgspec.json.encode(self)):08x}"

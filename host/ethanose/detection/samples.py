@@ -37,3 +37,5 @@ class Recording:
     samples: Samples
     alcohol: NDArray[np.bool_] | None = None  # (n,)
     group: str = ""  # held out whole; a data set gives each recording one
+    simulated: bool = False
+    unit_id: str | None = None  # the unit that recorded it, where that is known

@@ -17,7 +17,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ethanose.detection.conditioning import Air
-from ethanose.detection.events import Alert, AlertKind, State
+from ethanose.detection.events import Alert, AlertKind, Course, State
 from ethanose.detection.model import Model
 
 _FADING_S, _NOT_FADING = 180.0, 0.93  # a burst loses more than this, even with windows shut
@@ -92,7 +92,16 @@ class AlertPolicy:
                 open_.sustained, kind = True, AlertKind.SUSTAINED
         if kind is None:
             return None
-        return Alert(kind, air.time_s, strength, strongest, age_s, open_.peak, reason)
+        return Alert(
+            kind, air.time_s, strength, strongest, age_s, open_.peak, reason, self._course(open_)
+        )
+
+    @property
+    def course(self) -> Course | None:
+        return self._open and self._course(self._open)
+
+    def _course(self, open_: _Open) -> Course:
+        return Course.LASTING if open_.sustained else Course.UNDECIDED
 
     def _holds_up(self, open_: _Open, air: Air) -> bool:
         """Whether the vapour is as strong as at any time in the last minutes."""
