@@ -39,3 +39,4 @@ class Recording:
     group: str = ""  # held out whole; a data set gives each recording one
     simulated: bool = False
     unit_id: str | None = None  # the unit that recorded it, where that is known
+    dose_ppm: float | None = None  # of a dose test: the ethanol in the cabin while it is labelled
