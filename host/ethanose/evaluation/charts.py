@@ -12,7 +12,19 @@ MAX_POINTS = 2000  # a line's; more than a chart has pixels across
 # After Okabe and Ito, whose colours stay apart for colour-blind readers.
 _PALETTE = ("0072b2", "d55e00", "009e73", "cc79a7", "e69f00", "56b4e9", "3c424e", "8c6239")
 _GUIDE = {"color": "#8a94a3", "width": 1, "dash": "dash"}
+_GAP_STEPS = 2.5  # a pause this many times a line's usual step is a gap
 
+# The names for `spans`. Each has one colour in every chart, and its own part of the chart's
+# height, so that all three can be seen where they overlap.
+LABEL, ALERT, FAULT = "Labelled as alcohol", "Alert", "Sensor fault"
+_SPANS = {
+    LABEL: ("rgba(230,159,0,0.22)", 0, 1),
+    ALERT: ("rgba(200,30,30,0.9)", 0.94, 1),
+    FAULT: ("rgba(60,66,78,0.75)", 0, 0.06),
+}
+_OTHER_SPAN = ("rgba(138,148,163,0.2)", 0, 1)
+
+Spans = Mapping[str, Iterable[tuple[float, float]]]
 Points = tuple[ArrayLike, ArrayLike]
 
 
@@ -33,7 +45,7 @@ def lines(
     y_label: str = "",
     *,
     bands: Mapping[str, Points] | None = None,
-    spans: Mapping[str, Iterable[tuple[float, float]]] | None = None,
+    spans: Spans | None = None,
     level: float | None = None,
     markers: bool = False,
     wide: bool = False,
@@ -41,7 +53,8 @@ def lines(
     """One line for each `name: (x, y)`; NaN leaves a gap.
 
     `bands` shades `(low, high)` around the series of the same name, `spans` shades named
-    stretches of x, and `level` draws a dashed horizontal line.
+    stretches of x, and `level` draws a dashed horizontal line. The legend names every key of
+    `spans`, even one that has no stretch, so that a reader can see what is absent.
     """
     traces: list[dict[str, Any]] = []
     for number, (name, (x, y)) in enumerate(series.items()):
@@ -52,20 +65,45 @@ def lines(
             edge |= {"hoverinfo": "skip", "fillcolor": _colour(number, 0.15)}
             low, high = (_numbers(bound, kept) for bound in bands[name])
             traces += [{**edge, "y": low}, {**edge, "y": high, "fill": "tonexty"}]
-        mode = "lines+markers" if markers or len(kept) == 1 else "lines"
-        line = {"color": colour, "width": 1.6}
-        traces.append({**shared, "y": _numbers(y, kept), "mode": mode, "line": line})
+        trace = {**shared, "y": _numbers(y, kept), "line": {"color": colour, "width": 1.6}}
+        # A point with no neighbour makes no line, and would be invisible without a marker.
+        known = np.pad(np.isfinite(trace["y"]), 1)
+        alone = known[1:-1] & ~known[:-2] & ~known[2:]
+        if alone.any() and not markers:
+            trace["marker"] = {"size": (5 * alone).tolist(), "opacity": 1, "line": {"width": 0}}
+        traces.append(trace | {"mode": "lines+markers" if markers or alone.any() else "lines"})
     shapes = [] if level is None else [_guide("y", level)]
-    for number, (name, stretches) in enumerate((spans or {}).items(), start=len(series)):
-        shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-        shade |= {"fillcolor": _colour(number, 0.16), "line": {"width": 0}, "name": _text(name)}
-        shapes += [
-            {**shade, "x0": float(start), "x1": float(end), "showlegend": index == 0}
-            for index, (start, end) in enumerate(stretches)
-        ]
+    for name, stretches in (spans or {}).items():
+        fill, bottom, top = _SPANS.get(name, _OTHER_SPAN)
+        shade = {"type": "rect", "yref": "paper", "y0": bottom, "y1": top, "layer": "below"}
+        shade |= {"fillcolor": fill, "line": {"width": 0}}
+        shapes += [{**shade, "x0": float(start), "x1": float(end)} for start, end in stretches]
+        swatch = {"symbol": "square", "size": 14, "color": fill}
+        traces.append(
+            {"x": [None], "y": [None], "name": _text(name), "mode": "markers", "marker": swatch}
+        )
     legend = [*series, *(spans or {})]
-    layout = _layout(x_label, y_label, legend if len(legend) > 1 else (), shapes, wide)
+    layout = _layout(x_label, y_label, legend if len(legend) > 1 or spans else (), shapes, wide)
     return Chart(title, traces, layout, wide)
+
+
+def timeline(
+    title: str,
+    series: Mapping[str, Points],
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    spans: Spans | None = None,
+    level: float | None = None,
+    wide: bool = False,
+) -> Chart:
+    """Like `lines`, for readings over time.
+
+    Each line joins the readings that it has, even if most of its rows are NaN, and breaks
+    where they pause for much longer than usual.
+    """
+    broken = {name: _broken_at_gaps(*points) for name, points in series.items()}
+    return lines(title, broken, x_label, y_label, spans=spans, level=level, wide=wide)
 
 
 def scatter(
@@ -163,8 +201,16 @@ def _numbers(values: ArrayLike, kept: NDArray[np.intp] | slice = slice(None)) ->
     return [float(f"{value:.10g}") for value in np.asarray(values, dtype=float)[kept].tolist()]
 
 
+def _broken_at_gaps(x: ArrayLike, y: ArrayLike) -> Points:
+    times, values = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    times, values = times[np.isfinite(values)], values[np.isfinite(values)]
+    steps = np.diff(times)
+    gaps = np.flatnonzero(steps > _GAP_STEPS * np.median(steps)) if len(steps) else np.arange(0)
+    return np.insert(times, gaps + 1, times[gaps]), np.insert(values, gaps + 1, np.nan)
+
+
 def _extremes(y: ArrayLike) -> NDArray[np.intp]:
-    """The rows to draw: all of a short line, else the ends and each stretch's peak and trough."""
+    """Choose the rows to draw. A long line keeps each stretch's peak, trough and first gap."""
     values = np.asarray(y, dtype=float)
     if len(values) <= MAX_POINTS:
         return np.arange(len(values))
@@ -173,7 +219,8 @@ def _extremes(y: ArrayLike) -> NDArray[np.intp]:
     gap, starts = np.isnan(stretches), np.arange(0, len(values), width)
     troughs = starts + np.where(gap, np.inf, stretches).argmin(axis=1)
     peaks = starts + np.where(gap, -np.inf, stretches).argmax(axis=1)
-    return np.unique(np.concatenate([[0, len(values) - 1], troughs, peaks]))
+    gaps = (starts + gap.argmax(axis=1))[gap.any(axis=1)]
+    return np.unique(np.concatenate([[0, len(values) - 1], troughs, peaks, gaps]))
 
 
 def _colour(number: int, opacity: float = 1) -> str:

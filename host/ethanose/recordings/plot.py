@@ -35,8 +35,8 @@ def _chart(recording: Recording, title: str, wide: bool) -> charts.Chart:
     if recording.alcohol is not None and recording.alcohol.any():
         edges = np.flatnonzero(np.diff(recording.alcohol, prepend=False, append=False))
         ends_s = time_s[np.minimum(edges, len(time_s) - 1)].tolist()
-        spans["alcohol"] = list(zip(ends_s[::2], ends_s[1::2], strict=True))
+        spans[charts.LABEL] = list(zip(ends_s[::2], ends_s[1::2], strict=True))
     series = {name: (time_s, each) for name, each in zip(recording.sensors, values.T, strict=True)}
-    return charts.lines(
+    return charts.timeline(
         title, series, "seconds", UNIT_NAMES[recording.unit], spans=spans, wide=wide
     )
