@@ -71,6 +71,12 @@ def describe(reading: ParsedFile) -> Iterator[str]:
             f"alcohol: {sum(int(each.sum()) for each in labels):,} samples "
             f"in {sum(bool(each.any()) for each in labels)} of the recordings"
         )
+    if first.simulated:
+        yield "simulated: yes, these readings were not measured"
+    if first.unit_id:
+        yield f"recorded by: {first.unit_id}"
+    if first.dose_ppm is not None:
+        yield f"dose test: {first.dose_ppm:g} ppm"
     if first.group:
         yield f"groups: {len({each.group for each in reading.recordings})}"
     if reading.unused:

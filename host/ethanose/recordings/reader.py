@@ -13,6 +13,7 @@ from ethanose.recordings.clock import Clock, counted, power_ons, read_clock, spr
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.recordings.labels import label_column, read_labels
+from ethanose.recordings.origin import read_origin
 from ethanose.tables.grid import Ints
 from ethanose.tables.table import STAMP, Table, listed, read_table
 
@@ -56,7 +57,9 @@ def read_recording(path: Path | str, sensors: Sequence[str] | None = None) -> Re
 
 def read_file(path: Path, hints: Hints) -> ParsedFile:
     needs_spelling = hints.split or hints.group or hints.alcohol
-    table = named(read_table(path, compact=not needs_spelling), hints)
+    table = read_table(path, compact=not needs_spelling)
+    origin, stated_in = read_origin(path, table.headings)
+    table = named(replace(table, cells=table.cells.drop(stated_in)), hints)
     if not len(table):
         raise EthanoseError(f"{path}: has no rows of readings; save it again as UTF-8 CSV")
     clock = read_clock(table, hints)
@@ -101,6 +104,7 @@ def read_file(path: Path, hints: Hints) -> ParsedFile:
                     Samples(spread(seconds), sensors.values[whole], **own),
                     None if alcohol is None else alcohol[whole],
                     groups[run[0]] if groups else "",
+                    **origin._asdict(),
                 )
             )
             parts.append(part)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ethanose.detection import Floats, Recording, Samples, Unit
 from ethanose.errors import EthanoseError
 from ethanose.files import replacing
+from ethanose.recordings.origin import Origin
 
 EXTRAS = ("temperature_c", "humidity_pct", "supply_v")
 _BLOCK_ROWS = 20_000
@@ -22,7 +23,17 @@ class RecordingWriter:
     The first block decides which optional columns there are.
     """
 
-    def __init__(self, path: Path, sensors: Sequence[str], unit: Unit = "counts") -> None:
+    def __init__(
+        self,
+        path: Path,
+        sensors: Sequence[str],
+        unit: Unit = "counts",
+        *,
+        simulated: bool = False,
+        unit_id: str | None = None,
+        dose_ppm: float | None = None,
+    ) -> None:
+        self._origin = Origin(simulated, unit_id, dose_ppm).headings()
         self._sensors = [name if unit == "counts" else f"{name}_{unit}" for name in sensors]
         self._optional: list[str] | None = None
         try:
@@ -37,14 +48,15 @@ class RecordingWriter:
         optional = {name: getattr(samples, name) for name in EXTRAS} | {"alcohol": alcohol}
         if self._optional is None:
             self._optional = [name for name, column in optional.items() if column is not None]
-            header = ["time_s", *self._sensors, *self._optional]
+            header = ["time_s", *self._sensors, *self._optional, *self._origin]
             csv.writer(self._file, lineterminator="\n").writerow(header)
         absent = np.full(len(samples), np.nan)
         columns = [samples.time_s, *samples.values.T]
         columns += [absent if optional[name] is None else optional[name] for name in self._optional]
+        end = "," * len(self._origin) + "\n"
         for start in range(0, len(samples), _BLOCK_ROWS):
             cells = (_cells(column[start : start + _BLOCK_ROWS]) for column in columns)
-            self._file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+            self._file.write(end.join(map(",".join, zip(*cells, strict=True))) + end)
         self._file.flush()
 
     def close(self) -> None:
@@ -59,9 +71,10 @@ class RecordingWriter:
 
 def write_recording(path: Path, recording: Recording) -> None:
     """Write all of it or nothing. Reading the file gives the same numbers."""
+    origin = {name: getattr(recording, name) for name in Origin._fields}
     with (
         replacing(path) as draft,
-        RecordingWriter(draft, recording.sensors, recording.unit) as writer,
+        RecordingWriter(draft, recording.sensors, recording.unit, **origin) as writer,
     ):
         writer.write(recording.samples, recording.alcohol)
 
