@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
-from ethanose.dashboard.traces import KEPT_NUMBERS
+from ethanose.dashboard.fleet.traces import KEPT_NUMBERS
 from ethanose.messaging import topics
 from ethanose.messaging.client import Client
 from ethanose.progress import track

@@ -1,9 +1,9 @@
 import pytest
 from starlette.testclient import TestClient
 
-from ethanose.dashboard.monitor import Monitor
-from ethanose.dashboard.store import Store
-from ethanose.dashboard.web import application
+from ethanose.dashboard.fleet.monitor import Monitor
+from ethanose.dashboard.store.database import Store
+from ethanose.dashboard.web.app import application
 from ethanose.messaging import topics
 from support.fleet_messages import wire
 

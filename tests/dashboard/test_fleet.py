@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ethanose.dashboard import monitor
-from ethanose.dashboard.traces import KEPT_NUMBERS, Traces
+from ethanose.dashboard.fleet import monitor
+from ethanose.dashboard.fleet.traces import KEPT_NUMBERS, Traces
 from ethanose.messaging.payloads import Fault, Sensor
 from support.fleet_messages import alert, at, state, verdict, window, wire
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ethanose.dashboard.guard import GUESSES_A_MINUTE, check_exposure
+from ethanose.dashboard.web.guard import GUESSES_A_MINUTE, check_exposure
 from ethanose.errors import EthanoseError
 from support.fleet_messages import alert
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ethanose.dashboard import store as store_module
-from ethanose.dashboard.export import as_text
-from ethanose.dashboard.store import FILE_NAME, Settings, Store
+from ethanose.dashboard.history.export import as_text
+from ethanose.dashboard.store import database as store_module
+from ethanose.dashboard.store.database import FILE_NAME, Settings, Store
 from ethanose.errors import EthanoseError
 from support.fleet_messages import alert, at
 

@@ -9,10 +9,10 @@ from typing import Self
 
 import uvicorn
 
-from ethanose.dashboard.guard import check_exposure
-from ethanose.dashboard.monitor import FILTERS, Monitor
-from ethanose.dashboard.store import Store
-from ethanose.dashboard.web import application
+from ethanose.dashboard.fleet.monitor import FILTERS, Monitor
+from ethanose.dashboard.store.database import Store
+from ethanose.dashboard.web.app import application
+from ethanose.dashboard.web.guard import check_exposure
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from ethanose.dashboard.sensors import ailments
+from ethanose.dashboard.fleet.sensors import ailments
 from ethanose.dashboard.server import Dashboard
 from ethanose.demo.broker import embedded_broker
 from ethanose.demo.cars import CARS, OPEN_DRINK, driving

@@ -17,12 +17,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from ethanose.dashboard.export import as_csv, utc
-from ethanose.dashboard.fleet import Row
-from ethanose.dashboard.guard import Guard
-from ethanose.dashboard.monitor import Monitor
-from ethanose.dashboard.pages import LONGEST_NOTE, Pages
-from ethanose.dashboard.store import Settings
+from ethanose.dashboard.fleet.monitor import Monitor
+from ethanose.dashboard.fleet.units import Row
+from ethanose.dashboard.history.export import as_csv, utc
+from ethanose.dashboard.store.database import Settings
+from ethanose.dashboard.web.guard import Guard
+from ethanose.dashboard.web.pages import LONGEST_NOTE, Pages
 from ethanose.errors import EthanoseError
 
 T = TypeVar("T")
@@ -110,7 +110,7 @@ def application(
         Route("/api/units", units),
         *(Route(f"/api/{name}", answer, methods=["POST"]) for name, answer in actions.items()),
         Mount("/static/plotly", plotly),
-        Mount("/static", StaticFiles(packages=[("ethanose.dashboard", "static")])),
+        Mount("/static", StaticFiles(packages=[("ethanose.dashboard.web", "static")])),
     ]
     failed = {EthanoseError: lambda _, error: PlainTextResponse(str(error), 503)}
     app = Starlette(routes=routes, exception_handlers=failed)

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ethanose.dashboard.exposures import Exposure, Received, in_order
+from ethanose.dashboard.history.exposures import Exposure, Received, in_order
 from ethanose.detection import AlertKind
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import AlertMessage

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ethanose.dashboard.conditions import RANK, Condition
-from ethanose.dashboard.traces import Traces
+from ethanose.dashboard.fleet.conditions import RANK, Condition
+from ethanose.dashboard.fleet.traces import Traces
 from ethanose.detection import State
 from ethanose.messaging.payloads import Level, Telemetry, Verdict
 from ethanose.messaging.presence import Presence, agree

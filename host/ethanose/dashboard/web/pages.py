@@ -8,11 +8,11 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from ethanose.dashboard.conditions import Condition
-from ethanose.dashboard.export import utc
-from ethanose.dashboard.fleet import Row
-from ethanose.dashboard.monitor import Monitor
-from ethanose.dashboard.sensors import spots
+from ethanose.dashboard.fleet.conditions import Condition
+from ethanose.dashboard.fleet.monitor import Monitor
+from ethanose.dashboard.fleet.sensors import spots
+from ethanose.dashboard.fleet.units import Row
+from ethanose.dashboard.history.export import utc
 
 PAGE_ROWS = 50
 LONGEST_NOTE = 2000
@@ -27,7 +27,7 @@ def span(seconds: float) -> str:
 
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("ethanose.dashboard"),
+    loader=jinja2.PackageLoader("ethanose.dashboard.web"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

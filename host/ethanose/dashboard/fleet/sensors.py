@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ethanose import cabin
-from ethanose.dashboard.fleet import Unit
+from ethanose.dashboard.fleet.units import Unit
 from ethanose.detection import Health
 from ethanose.messaging.payloads import Sensor, UnitState
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from ethanose.dashboard.exposures import Exposure
+from ethanose.dashboard.history.exposures import Exposure
 
 COLUMNS = (
     *("unit", "time_utc", "received_utc", "kind", "reason", "strength", "peak", "duration_s"),

@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from ethanose.dashboard.exposures import Received
-from ethanose.dashboard.fleet import Row, Unit
-from ethanose.dashboard.sensors import ailments
-from ethanose.dashboard.store import Store
+from ethanose.dashboard.fleet.sensors import ailments
+from ethanose.dashboard.fleet.units import Row, Unit
+from ethanose.dashboard.history.exposures import Received
+from ethanose.dashboard.store.database import Store
 from ethanose.errors import EthanoseError
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.payloads import AlertMessage, Message, Telemetry, UnitState, Verdict

@@ -1,0 +1,1 @@
+"""The present: every unit as it was last heard, and which of them need attention."""
