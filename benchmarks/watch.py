@@ -19,7 +19,7 @@ import tsfresh
 from ethanose.evaluation.report import Table
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.watch import window_features
-from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.reading.exports import read_wrist
 
 
 def ethanose(*words: object) -> None:

@@ -15,9 +15,9 @@ from ethanose.evaluation.metrics import auroc
 from ethanose.evaluation.report import Table
 from ethanose.evaluation.splits import leave_one_group_out
 from ethanose.files import replacing
-from ethanose.impairment.watch.arousal import ArousalModel
-from ethanose.impairment.watch.heart import WINDOW_S, Heart
-from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.reading.exports import read_wrist
+from ethanose.impairment.watch.signals.arousal import ArousalModel
+from ethanose.impairment.watch.signals.heart import WINDOW_S, Heart
 from ethanose.progress import track
 from ethanose.tables.table import read_table
 

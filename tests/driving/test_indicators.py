@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from ethanose.impairment.driving.drive_log import DriveLog, GazeLog, VehicleLog
-from ethanose.impairment.driving.indicators import reversals
-from ethanose.impairment.driving.reader import Reader
-from ethanose.impairment.driving.road_section import RoadSection
+from ethanose.impairment.driving.indicators.road_section import RoadSection
+from ethanose.impairment.driving.indicators.vehicle import reversals
+from ethanose.impairment.driving.reading.drive_log import DriveLog, GazeLog, VehicleLog
+from ethanose.impairment.driving.reading.exports import Reader
 
 TIME_S = np.arange(0, 120, 0.02)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.driving.reader import Reader, drive_files
+from ethanose.impairment.driving.reading.exports import Reader, drive_files
 
 TORQUE_HEADER = (
     "GPS Time, Device Time, Longitude, Latitude,GPS Speed (Meters/second), G(x),"

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from ethanose.impairment.driving import fitting, significance
 from ethanose.impairment.driving.classifiers import NAMES, fit, more_confident
-from ethanose.impairment.driving.dataset import read_dataset
+from ethanose.impairment.driving.learning import experiments, significance
+from ethanose.impairment.driving.learning.dataset import read_dataset
 from ethanose.impairment.driving.model import DrivingModel
 from ethanose.impairment.study.folder import read_study
 from ethanose.impairment.study.simulated import simulate_study
@@ -22,7 +22,7 @@ def simulated(folder, people=6, effect=2.0, minutes=2, seed=0):
 
 
 def areas(dataset, *how):
-    results = fitting.evaluate(dataset, EARLY_WARNING, *how)
+    results = experiments.evaluate(dataset, EARLY_WARNING, *how)
     return {one.assessment.name: one.assessment.figures.auroc.value for one in results}
 
 

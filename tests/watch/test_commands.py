@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from ethanose.impairment.study.simulated import simulate_study
-from ethanose.impairment.watch.cnn import TwoTowers
+from ethanose.impairment.watch.learning.cnn import TwoTowers
 from ethanose.messaging.payloads import ImpairmentScore
 from support.broker import Listener, mosquitto, wait_for  # noqa: F401
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tsfresh.feature_extraction import feature_calculators
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.watch import entropy, peaks, window_features
+from ethanose.impairment.watch import window_features
+from ethanose.impairment.watch.features import entropy, peaks
 
 RNG = np.random.default_rng(0)
 SIGNALS = {

@@ -7,7 +7,7 @@ import pytest
 from fitdecode.utils import compute_crc
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.reading.exports import read_wrist
 
 START_S = 1_717_225_200  # 2024-06-01 07:00 UTC
 FIT_EPOCH_S = 631_065_600  # 1989-12-31

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from ethanose.models import train_arousal
 
-from ethanose.impairment.watch.arousal import ArousalModel, shipped_model
-from ethanose.impairment.watch.heart import FEATURES, Heart
+from ethanose.impairment.watch.reading.wrist import Series, Wrist
 from ethanose.impairment.watch.recipe import Recipe
 from ethanose.impairment.watch.risk import Risk
-from ethanose.impairment.watch.signals import Track, tracks
-from ethanose.impairment.watch.windows import cut
-from ethanose.impairment.watch.wrist import Series, Wrist
+from ethanose.impairment.watch.signals.arousal import ArousalModel, shipped_model
+from ethanose.impairment.watch.signals.heart import FEATURES, Heart
+from ethanose.impairment.watch.signals.tracks import Track, tracks
+from ethanose.impairment.watch.signals.windows import cut
 
 
 def drive(bpm=70, shake_g=0.05, seed=0):

@@ -19,7 +19,7 @@ from ethanose.cli._study import (
 )
 
 if TYPE_CHECKING:
-    from ethanose.impairment.driving.dataset import Dataset
+    from ethanose.impairment.driving.learning.dataset import Dataset
     from ethanose.impairment.fusion.publish import Publisher
 
 CLASSIFIERS = ("logistic", "forest", "xgboost", "lstm")
@@ -77,11 +77,11 @@ def train(
     jobs: int | None,
 ) -> None:
     """Train on every drive of a STUDY."""
-    from ethanose.impairment.driving import fitting
+    from ethanose.impairment.driving.learning import experiments
     from ethanose.impairment.study.tasks import above
 
     dataset = _read(folder, names, jobs)
-    model = fitting.train(dataset, above(limit), classifier, fusion == "data", seed)
+    model = experiments.train(dataset, above(limit), classifier, fusion == "data", seed)
     model.save(out)
     click.echo(
         f"Wrote {out}, for these roads: {', '.join(model.roads)}. "
@@ -117,14 +117,15 @@ def evaluate(
     jobs: int | None,
 ) -> None:
     """Test the indicators of a STUDY, and judge each model one person out."""
-    from ethanose.impairment.driving import fitting, summary
+    from ethanose.impairment.driving.learning import experiments
+    from ethanose.impairment.driving.learning.report import show
     from ethanose.impairment.study.tasks import above
 
     dataset = _read(folder, names, jobs)
-    results = fitting.evaluate(
+    results = experiments.evaluate(
         dataset, above(limit), [*dict.fromkeys(classifiers)], roads, seed, jobs
     )
-    summary.show(dataset, results, report, json)
+    show(dataset, results, report, json)
 
 
 @command.command()
@@ -168,7 +169,7 @@ def score(
 
 
 def _read(folder: Path, names: dict[str, str], jobs: int | None) -> "Dataset":
-    from ethanose.impairment.driving.dataset import read_dataset
+    from ethanose.impairment.driving.learning.dataset import read_dataset
     from ethanose.impairment.study.folder import read_study
 
     dataset = read_dataset(read_study(folder), names, jobs)

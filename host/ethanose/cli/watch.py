@@ -57,8 +57,8 @@ def train(
 ) -> None:
     """Train a model on everyone in a STUDY."""
     from ethanose.impairment.study.folder import read_study
-    from ethanose.impairment.watch import experiments
-    from ethanose.impairment.watch.cohort import read_cohort
+    from ethanose.impairment.watch.learning import experiments
+    from ethanose.impairment.watch.learning.cohort import read_cohort
 
     cohort = read_cohort(read_study(folder))
     model = experiments.train(cohort, _task(task, limit), _recipe(**choices), jobs)
@@ -103,9 +103,9 @@ def evaluate(
     """
     from ethanose.impairment.assessment.summary import show
     from ethanose.impairment.study.folder import read_study
-    from ethanose.impairment.watch import experiments
-    from ethanose.impairment.watch.cohort import read_cohort
-    from ethanose.impairment.watch.report import watch_report
+    from ethanose.impairment.watch.learning import experiments
+    from ethanose.impairment.watch.learning.cohort import read_cohort
+    from ethanose.impairment.watch.learning.report import watch_report
 
     study = read_study(folder)
     asked = [_task(name, limit) for name in dict.fromkeys(tasks)]

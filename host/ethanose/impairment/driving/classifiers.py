@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from ethanose.impairment.driving.road_section import RoadSection
+from ethanose.impairment.driving.indicators.road_section import RoadSection
 from ethanose.impairment.models.trees import Trees
 from ethanose.impairment.study.tasks import THRESHOLD
 
@@ -64,7 +64,7 @@ class Lstm(_Classifier, frozen=True):
     weights: dict[str, list[Any]]
 
     def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
-        from ethanose.impairment.driving import lstm  # PyTorch takes seconds to import
+        from ethanose.impairment.driving.learning import lstm  # PyTorch takes seconds to import
 
         return lstm.risks(self.weights, self.inputs, stretches)
 
@@ -94,7 +94,7 @@ def fit(
     """Both classes weigh the same, so a risk of 0.5 is the threshold whatever the study's mix."""
     inputs = common_inputs(kind, source, stretches)
     if kind == "lstm":
-        from ethanose.impairment.driving import lstm
+        from ethanose.impairment.driving.learning import lstm
 
         return Lstm(inputs, lstm.train(inputs, stretches, y, people, seed))
     usual = np.nanmedian(_filled(stretches, inputs, [np.nan] * len(inputs)), axis=0).tolist()

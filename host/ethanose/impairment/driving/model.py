@@ -5,14 +5,14 @@ from pathlib import Path
 import msgspec
 
 from ethanose.impairment.driving.classifiers import MIN_SHARE, Classifier, more_confident
-from ethanose.impairment.driving.drive_log import ALL_ROADS
-from ethanose.impairment.driving.road_section import (
+from ethanose.impairment.driving.indicators.road_section import (
     BOTH,
     CAMERA,
     INTERPRETATIONS,
     VEHICLE,
     RoadSection,
 )
+from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
 from ethanose.impairment.models.stored import load_model, save_model
 from ethanose.impairment.study.tasks import THRESHOLD, Task
 from ethanose.tables.table import listed

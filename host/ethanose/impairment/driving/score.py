@@ -8,11 +8,11 @@ import numpy as np
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.report import Table
-from ethanose.impairment.driving.dataset import stretches_of
-from ethanose.impairment.driving.drive_log import ALL_ROADS
+from ethanose.impairment.driving.indicators.road_section import MIN_DRIVING_S
+from ethanose.impairment.driving.learning.dataset import stretches_of
 from ethanose.impairment.driving.model import DrivingModel, RoadScore
-from ethanose.impairment.driving.reader import Reader, drive_files
-from ethanose.impairment.driving.road_section import MIN_DRIVING_S
+from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
+from ethanose.impairment.driving.reading.exports import Reader, drive_files
 from ethanose.impairment.study.tasks import THRESHOLD
 from ethanose.tables.layout import plain_name
 from ethanose.tables.times import UNIX_FROM_S

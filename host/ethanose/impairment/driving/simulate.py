@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import ndimage, signal
 
-from ethanose.impairment.driving.drive_log import RATE_HZ
+from ethanose.impairment.driving.reading.drive_log import RATE_HZ
 from ethanose.impairment.study.simulated import SimulatedStudy
 from ethanose.progress import track
 

@@ -11,12 +11,12 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.models import stored
 from ethanose.impairment.study.tasks import Task
-from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.reading.exports import read_wrist
+from ethanose.impairment.watch.reading.wrist import Wrist
 from ethanose.impairment.watch.recipe import Recipe
 from ethanose.impairment.watch.risk import Risk
-from ethanose.impairment.watch.signals import SLOWEST, tracks
-from ethanose.impairment.watch.windows import cut
-from ethanose.impairment.watch.wrist import Wrist
+from ethanose.impairment.watch.signals.tracks import SLOWEST, tracks
+from ethanose.impairment.watch.signals.windows import cut
 
 _SOURCE = "watch"
 

@@ -32,7 +32,7 @@ class Recipe(msgspec.Struct, frozen=True):
 
         Imported only now, since tsfresh and PyTorch each take seconds.
         """
-        return import_module(f"{__package__}.{self.method}")
+        return import_module(f"{__package__}.learning.{self.method}")
 
     @property
     def step_s(self) -> float:

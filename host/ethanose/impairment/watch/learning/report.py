@@ -11,7 +11,7 @@ from ethanose.impairment.assessment.figures import Figures
 from ethanose.impairment.assessment.summary import study_report
 from ethanose.impairment.study.folder import Study
 from ethanose.impairment.study.tasks import Task
-from ethanose.impairment.watch.experiments import Result, recipe_name
+from ethanose.impairment.watch.learning.experiments import Result, recipe_name
 from ethanose.impairment.watch.risk import Risk
 
 _POINTS = 12  # on the cumulative curve; each costs a bootstrap

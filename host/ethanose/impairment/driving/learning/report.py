@@ -9,11 +9,11 @@ from ethanose.evaluation import charts, metrics
 from ethanose.evaluation.report import Block, Note, Report, Table
 from ethanose.impairment.assessment import summary
 from ethanose.impairment.assessment.held_out import Assessment
-from ethanose.impairment.driving import significance
 from ethanose.impairment.driving.classifiers import NAMES
-from ethanose.impairment.driving.dataset import Dataset
-from ethanose.impairment.driving.fitting import Result
-from ethanose.impairment.driving.significance import Comparison, compare
+from ethanose.impairment.driving.learning import significance
+from ethanose.impairment.driving.learning.dataset import Dataset
+from ethanose.impairment.driving.learning.experiments import Result
+from ethanose.impairment.driving.learning.significance import Comparison, compare
 from ethanose.impairment.study.tasks import THRESHOLD, Task
 
 

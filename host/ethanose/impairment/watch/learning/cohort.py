@@ -11,11 +11,11 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.study.cases import Cases
 from ethanose.impairment.study.folder import Phase, Study
-from ethanose.impairment.watch.readers import read_wrist
+from ethanose.impairment.watch.reading.exports import read_wrist
+from ethanose.impairment.watch.reading.wrist import Wrist
 from ethanose.impairment.watch.recipe import MOTION_HZ, Recipe, Signal
-from ethanose.impairment.watch.signals import SLOWEST, Track, tracks
-from ethanose.impairment.watch.windows import cut
-from ethanose.impairment.watch.wrist import Wrist
+from ethanose.impairment.watch.signals.tracks import SLOWEST, Track, tracks
+from ethanose.impairment.watch.signals.windows import cut
 from ethanose.progress import track
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from ethanose.impairment.driving.dataset import Dataset
+from ethanose.impairment.driving.learning.dataset import Dataset
 from ethanose.impairment.study.tasks import Task
 
 ALPHA = 0.05

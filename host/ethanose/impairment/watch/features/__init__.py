@@ -10,7 +10,7 @@ from tsfresh.feature_extraction import ComprehensiveFCParameters, feature_calcul
 from tsfresh.utilities.string_manipulation import convert_to_output_format
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.watch import entropy, peaks, shortcuts
+from ethanose.impairment.watch.features import entropy, peaks, shortcuts
 
 MAX_SAMPLES = 100_000  # over an hour at 25 Hz; the entropies' time grows with the square
 

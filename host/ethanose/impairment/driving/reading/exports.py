@@ -11,14 +11,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.driving.columns import (
+from ethanose.impairment.driving.reading.columns import (
     EVENTS,
     GAZE_SIGNALS,
     VEHICLE_SIGNALS,
     Signal,
     heading_key,
 )
-from ethanose.impairment.driving.drive_log import (
+from ethanose.impairment.driving.reading.drive_log import (
     ALL_ROADS,
     DriveLog,
     GazeLog,

@@ -10,16 +10,16 @@ from ethanose.errors import EthanoseError
 from ethanose.impairment.assessment.held_out import Assessment, assess, why_not
 from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.driving.classifiers import NAMES, Classifier, fit, more_confident
-from ethanose.impairment.driving.dataset import Dataset, RoadData
-from ethanose.impairment.driving.drive_log import ALL_ROADS
-from ethanose.impairment.driving.model import DrivingModel
-from ethanose.impairment.driving.road_section import (
+from ethanose.impairment.driving.indicators.road_section import (
     BOTH,
     CAMERA,
     INTERPRETATIONS,
     VEHICLE,
     RoadSection,
 )
+from ethanose.impairment.driving.learning.dataset import Dataset, RoadData
+from ethanose.impairment.driving.model import DrivingModel
+from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
 from ethanose.impairment.study.tasks import Task
 from ethanose.progress import track
 from ethanose.tables.layout import plain_name

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from ethanose.impairment.watch.heart import FEATURES, HR_FEATURES
+from ethanose.impairment.watch.signals.heart import FEATURES, HR_FEATURES
 
 
 class Logistic(msgspec.Struct, frozen=True):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.watch.arousal import shipped_model
-from ethanose.impairment.watch.heart import Heart
+from ethanose.impairment.watch.reading.wrist import Wrist
 from ethanose.impairment.watch.recipe import Recipe, Signal
-from ethanose.impairment.watch.wrist import Wrist
+from ethanose.impairment.watch.signals.arousal import shipped_model
+from ethanose.impairment.watch.signals.heart import Heart
 
 MAX_DRIVE_S = 48 * 3600
 SLOWEST = 0.8  # of a model's rate; a slower watch would fill the grid with repeated samples

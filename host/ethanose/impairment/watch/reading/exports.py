@@ -9,8 +9,8 @@ import numpy as np
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.study.times import unix_seconds
-from ethanose.impairment.watch.garmin_fit import read_fit
-from ethanose.impairment.watch.wrist import Series, Wrist
+from ethanose.impairment.watch.reading.garmin_fit import read_fit
+from ethanose.impairment.watch.reading.wrist import Series, Wrist
 from ethanose.tables.table import Table, listed, read_table
 from ethanose.tables.times import UNIX_FROM_S
 

@@ -4,8 +4,8 @@ from math import nan
 
 import numpy as np
 
-from ethanose.impairment.driving.drive_log import RATE_HZ, DriveLog, minutes, onsets
-from ethanose.impairment.driving.indicators import Indicators, lane_changes, mean, sd
+from ethanose.impairment.driving.indicators.vehicle import Indicators, lane_changes, mean, sd
+from ethanose.impairment.driving.reading.drive_log import RATE_HZ, DriveLog, minutes, onsets
 
 LEADS_S = (-1.0, 2.0)  # Marple-Horvat et al. found 0.61 s when sober and 0.10 s when not
 MIN_CORRELATION = 0.3  # below this the road had no bends to look into

@@ -6,7 +6,7 @@ import numpy as np
 
 from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.watch.recipe import Recipe, Signal
-from ethanose.impairment.watch.signals import Track
+from ethanose.impairment.watch.signals.tracks import Track
 
 
 class Windows(NamedTuple):

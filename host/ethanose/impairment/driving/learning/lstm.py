@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ethanose.impairment.driving.road_section import RoadSection
+from ethanose.impairment.driving.indicators.road_section import RoadSection
 from ethanose.impairment.models import network
 from ethanose.impairment.study.tasks import EARLY_WARNING
 

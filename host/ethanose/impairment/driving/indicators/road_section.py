@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ethanose.impairment.driving import gaze_indicators, indicators
-from ethanose.impairment.driving.drive_log import RATE_HZ, STANDING_KMH, DriveLog, minutes
-from ethanose.impairment.driving.indicators import Indicators
+from ethanose.impairment.driving.indicators import gaze, vehicle
+from ethanose.impairment.driving.indicators.vehicle import Indicators
+from ethanose.impairment.driving.reading.drive_log import RATE_HZ, STANDING_KMH, DriveLog, minutes
 
 MIN_DRIVING_S = 30.0
 STEP_SAMPLES = 5  # the LSTM reads four steps a second
@@ -17,14 +17,14 @@ VEHICLE, CAMERA, BOTH = "vehicle", "camera", "data fusion"
 INTERPRETATIONS = "interpretation fusion"
 # Each family of indicators, and what it is made from.
 FAMILIES = {
-    indicators.acceleration: VEHICLE,
-    indicators.braking: VEHICLE,
-    indicators.speed: VEHICLE,
-    indicators.steering: VEHICLE,
-    indicators.lane: VEHICLE,
-    indicators.reaction: VEHICLE,
-    gaze_indicators.gaze: CAMERA,
-    gaze_indicators.coordination: BOTH,
+    vehicle.acceleration: VEHICLE,
+    vehicle.braking: VEHICLE,
+    vehicle.speed: VEHICLE,
+    vehicle.steering: VEHICLE,
+    vehicle.lane: VEHICLE,
+    vehicle.reaction: VEHICLE,
+    gaze.gaze: CAMERA,
+    gaze.coordination: BOTH,
 }
 
 
@@ -73,8 +73,8 @@ def _series(drive: DriveLog) -> dict[str, dict[str, np.ndarray]]:
     return {
         VEHICLE: {name: drive[name] for name in raw}
         | {
-            "acceleration_m_s2": indicators.acceleration_m_s2(drive),
-            "steering_speed_deg_s": np.abs(indicators.steering_speed_deg_s(drive)),
+            "acceleration_m_s2": vehicle.acceleration_m_s2(drive),
+            "steering_speed_deg_s": np.abs(vehicle.steering_speed_deg_s(drive)),
         },
         CAMERA: {name: drive[name] for name in ("gaze_x_deg", "gaze_y_deg", "in_saccade")},
     }

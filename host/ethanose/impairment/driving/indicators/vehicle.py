@@ -5,7 +5,7 @@ from math import nan
 
 import numpy as np
 
-from ethanose.impairment.driving.drive_log import (
+from ethanose.impairment.driving.reading.drive_log import (
     RATE_HZ,
     STANDING_KMH,
     DriveLog,

@@ -13,7 +13,7 @@ from ethanose.impairment.assessment.held_out import Assessment, assess, why_not
 from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.study.cases import Cases
 from ethanose.impairment.study.tasks import Task
-from ethanose.impairment.watch.cohort import Cohort
+from ethanose.impairment.watch.learning.cohort import Cohort
 from ethanose.impairment.watch.model import Details, WatchModel
 from ethanose.impairment.watch.recipe import Recipe
 

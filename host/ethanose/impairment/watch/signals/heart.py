@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import median_filter
 
-from ethanose.impairment.watch.wrist import Series, Wrist
+from ethanose.impairment.watch.reading.wrist import Series, Wrist
 
 WINDOW_S = 60
 IBI_FEATURES = tuple(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.assessment.workers import Jobs, share_out
-from ethanose.impairment.driving.drive_log import ALL_ROADS, DriveLog
-from ethanose.impairment.driving.reader import Reader, drive_files
-from ethanose.impairment.driving.road_section import BOTH, CAMERA, VEHICLE, RoadSection
+from ethanose.impairment.driving.indicators.road_section import BOTH, CAMERA, VEHICLE, RoadSection
+from ethanose.impairment.driving.reading.drive_log import ALL_ROADS, DriveLog
+from ethanose.impairment.driving.reading.exports import Reader, drive_files
 from ethanose.impairment.study.cases import Cases
 from ethanose.impairment.study.folder import Phase, Study
 from ethanose.tables.layout import plain_name

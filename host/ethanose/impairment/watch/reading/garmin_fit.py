@@ -9,7 +9,7 @@ import fitdecode
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.watch.wrist import Series
+from ethanose.impairment.watch.reading.wrist import Series
 
 
 def read_fit(path: Path) -> tuple[np.ndarray, np.ndarray, dict[str, Series]]:

@@ -1,0 +1,1 @@
+"""Trains and judges driving models on a study."""

@@ -1,0 +1,1 @@
+"""Trains and judges watch models on a study."""

@@ -1,0 +1,1 @@
+"""Turns a watch's recordings into the windows that a model is given."""
