@@ -43,6 +43,7 @@ def _column(flag: str, help: str) -> Any:
     help="Of that column, where it holds plain numbers.",
 )
 @click.option("--day-first/--month-first", default=None, help="How to read 03/04/2026.")
+@click.option("--timezone", default="UTC", metavar="ZONE", help="For a log across a clock change.")
 @click.option("--rate", "rate_hz", type=_RATE, metavar="HZ", help="Rows a second, for no time.")
 @click.option("--thin-to", type=_RATE, metavar="HZ", help="Keep the sample nearest to each tick.")
 @_column("--split", "Make one recording for each value in this column.")

@@ -16,6 +16,7 @@ class Hints:
     time_unit: str | None = None
     rate_hz: float | None = None
     day_first: bool | None = None
+    timezone: str = "UTC"  # only intervals matter, so the default is a zone with no clock change
     unit: str | None = None
     bits: int | None = None
     split: str | None = None

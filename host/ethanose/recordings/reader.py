@@ -9,11 +9,12 @@ import numpy as np
 
 from ethanose.detection import Floats, Recording, Samples
 from ethanose.errors import EthanoseError
-from ethanose.recordings.clock import Clock, counted, power_ons, read_clock, spread
+from ethanose.recordings.clock import counted, power_ons, read_clock
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.recordings.labels import label_column, read_labels
 from ethanose.recordings.origin import read_origin
+from ethanose.tables.clock import Clock, spread
 from ethanose.tables.grid import Ints
 from ethanose.tables.table import STAMP, Table, listed, read_table
 
@@ -93,7 +94,7 @@ def read_file(path: Path, hints: Hints) -> ParsedFile:
         for run in runs:
             whole = slice(None) if len(run) == len(table) and run[0] == 0 else run
             seconds = clock.seconds[whole]
-            if clock.from_first_row:
+            if clock.is_wall_time:
                 seconds = np.round(seconds - seconds[0], 6)
             own = {name: extra.values[whole] for name, extra in extras.items()}
             recordings.append(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
 _BLOCK = 1 << 19

@@ -7,17 +7,20 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ethanose.tables.numbers import MISSING
+from ethanose.tables.times import kind_of
 
 SPACES = " "
 _SEPARATORS = "\t;,|"  # a comma comes after those that make room for decimal commas
 _TYPICAL_ROWS = 30
-# A number, date or clock time; perhaps after a label, perhaps before a unit.
+# A number, perhaps after a label or before a unit.
 _VALUE = re.compile(
-    r"(?:[^\W\d][\w ]*[:=]\s*)?[-+\u2212(]?[.,]?\d[\d\s.,:/'+\-TZeE]*\)?(?:\s?[^\d\s]{1,5})?"
-    r"|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}.*|[a-z]{3,9} \d{1,2},? \d{4}.*",
+    r"(?:[^\W\d][\w ]*[:=]\s*)?[-+\u2212(]?[.,]?\d[\d\s.,:/'+\-TZeE]*\)?(?:\s?[^\d\s]{1,5})?",
     re.IGNORECASE,
 )
-_UNITS = {"s", "sec", "ms", "min", "h", "v", "mv", "counts", "ohm", "kohm", "c", "f", "pct", "g"}
+# The words of which units are made, as in km/h or m/s^2.
+_UNITS = {"s", "sec", "ms", "min", "h", "hh", "mm", "ss", "v", "mv", "vdc", "counts", "ohm", "kohm"}
+_UNITS |= {"c", "f", "degc", "degf", "pct", "rh", "ppm", "pa", "hpa", "kpa", "bar", "hz", "bpm"}
+_UNITS |= {"g", "mg", "m", "km", "kmh", "kph", "mph", "s2", "1", "2", "deg", "rad", "rpm", "l"}
 _SYMBOLS = str.maketrans({"ω": "ohm", "%": " pct ", "μ": "u", "#": " no "})
 
 
@@ -35,7 +38,7 @@ def plain_name(heading: str) -> str:
 
 
 def is_value(cell: str) -> bool:
-    return len(cell) < 80 and _VALUE.fullmatch(cell) is not None
+    return len(cell) < 80 and bool(_VALUE.fullmatch(cell) or kind_of(cell))
 
 
 def find_separator(head: list[str]) -> str:
@@ -123,8 +126,12 @@ def _rows(head: list[str], separator: str, quoted: bool) -> dict[int, list[str]]
 
 
 def _is_units(row: list[str]) -> bool:
-    units = [plain_name(cell) in _UNITS or cell[0] in "([°" for cell in row if plain_name(cell)]
-    return bool(units) and all(units)
+    units = [
+        set(plain_name(cell).split("_")) <= _UNITS or cell[0] in "([°"
+        for cell in row
+        if plain_name(cell)
+    ]
+    return bool(units) and all(units) and not any(map(is_value, row))
 
 
 def _with_unit(heading: str, unit: str) -> str:

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
-from ethanose.tables import logs, numbers, times
+from ethanose.tables import logs, numbers, times, zones
 from ethanose.tables.grid import (
+    Floats,
     Grid,
     Ints,
     is_quoted,
@@ -91,21 +91,43 @@ class Table:
         unit: str | None = None,
         day_first: bool | None = None,
         lenient: bool = False,
+        zone: str | None = "UTC",
     ) -> Floats:
-        """Dates give Unix seconds, and clock times count from the first midnight.
+        """Read a column of times. Dates give Unix time; times of day count from the first midnight.
 
-        Plain numbers are in `unit` (a key of `times.UNITS_S`), else in the one that their cells or
-        the column's name give, else in seconds.
+        Plain numbers are in `unit` (a key of `times.UNITS_S`), or else in the unit that the cells
+        or the heading name, or else in seconds. A date that states no UTC offset of its own is
+        local time in `zone`, which may be `zones.THIS_COMPUTER`. If `zone` is None it is refused.
         """
         if times.written_as(self.cells[column]) is None:
             unit = unit or times.UNIT_WORDS.get(self.unit(column)) or times.unit_in_name(column)
-            return times.from_numbers(self.numbers(column, lenient), column, unit)
+            seconds, local = times.from_numbers(self.numbers(column, lenient), column, unit)
+        else:
+            try:
+                seconds, local = times.from_text(self.cells[column], day_first)
+            except numbers.Ambiguous as doubt:
+                problem = "may have the day or the month first; write dates as 2026-03-14"
+                raise DateOrderError(self._bad_cell(doubt.row, column, problem)) from None
+            seconds = self._checked(column, seconds, "is not a time", lenient)
+        if len(rows := np.flatnonzero(local)):
+            seconds[rows] = self._in_zone(column, rows, seconds[rows], zone)
+        return seconds
+
+    def _in_zone(self, column: str, rows: Ints, wall_s: Floats, zone: str | None) -> Floats:
+        if zone is None:
+            problem = (
+                'has no UTC offset; add one, or name the zone: timezone = "Europe/Zurich" in a '
+                "study's study.toml, or else --timezone"
+            )
+            raise self._bad_cell(rows[0], column, problem)
         try:
-            values = times.from_text(self.cells[column], day_first)
+            return zones.to_unix(wall_s, zone)
         except numbers.Ambiguous as doubt:
-            problem = "may have the day or the month first; write dates as 2026-03-14"
-            raise DateOrderError(self._bad_cell(doubt.row, column, problem)) from None
-        return self._checked(column, values, "is not a time", lenient)
+            problem = (
+                f"is in doubt, because clocks in the zone '{zone}' changed at that time; add its "
+                "UTC offset, or give an offset such as +02:00 as the time zone"
+            )
+            raise self._bad_cell(rows[doubt.row], column, problem) from None
 
     def flags(self, column: str, lenient: bool = False) -> Floats:
         """1 for yes, true or 1; 0 for no, false or 0; NaN where a cell is empty."""

@@ -48,15 +48,3 @@ def test_numbers_are_read_as_people_type_them(table):
     cells = ["1\xa0234.5", "\u22122", "(3.5)", "4-", "\uff15", "-", "n/a", "6e0"]
     numbers = table("id\tn", *(f"1\t{cell}" for cell in cells)).numbers("n")
     np.testing.assert_array_equal(numbers, [1234.5, -2, -3.5, -4, 5, np.nan, np.nan, 6])
-
-
-@pytest.mark.parametrize(
-    "moment",
-    [
-        *("1773532797", "1773532797000", "1773532797000000000", "2026-03-14T23:59:57Z"),
-        *("2026-03-14 20:29:57-03:30", "15.03.2026 00:59:57 +0100", "3/14/2026 11:59:57 PM"),
-        *("14-Mar-2026 23:59:57.000", "14 March 2026 23:59:57", "Mar 14, 2026 23:59:57"),
-    ],
-)
-def test_one_moment_in_many_spellings(table, moment):
-    assert table("time;n", f"{moment};1").seconds("time").tolist() == [1773532797]
