@@ -10,9 +10,10 @@ from paho.mqtt.client import topic_matches_sub
 from ethanose.errors import EthanoseError
 from ethanose.messaging import client as client_module
 from ethanose.messaging.broker import Broker
-from ethanose.messaging.client import Client, Refused, _matches
+from ethanose.messaging.client import SESSION_EXPIRY_S, Client, Denied, Refused, _matches
 from support.broker import Listener, Mosquitto, reserve_port, wait_for
 from support.certificates import Authority
+from support.hosted_broker import HostedBroker
 
 both_versions = pytest.mark.parametrize("version", ["5", "3.1.1"])
 
@@ -113,7 +114,7 @@ def test_closing_says_offline_and_a_frozen_broker_does_not_hold_it(mosquitto, mo
 def test_a_publish_that_the_acl_denies_is_refused(program, tmp_path):
     with Mosquitto(program("mosquitto"), tmp_path, acl="topic readwrite mine\n") as server:
         send(server.broker, "mine", b"fine")
-        with pytest.raises(Refused, match=r"refused theirs .*ACL"):
+        with pytest.raises(Denied, match=r"refused theirs .*ACL"):
             send(server.broker, "theirs", b"denied")
 
 
@@ -192,3 +193,54 @@ def test_a_shared_subscription_reaches_its_handler(mosquitto):
 def test_filters_match_as_in_paho(first, last, levels):
     pattern, topic = "/".join([*first, last]), "/".join(levels)
     assert _matches(pattern, topic) == topic_matches_sub(pattern, topic)
+
+
+def test_a_durable_client_knows_whether_its_session_was_kept(mosquitto):
+    def session():
+        with Client(mosquitto.broker, "c", subscriptions={"a": print}, durable=["a"]) as client:
+            client.require_connection(60)
+            return client.session
+
+    assert [session(), session()] == [(False, SESSION_EXPIRY_S), (True, SESSION_EXPIRY_S)]
+    mosquitto.restart()
+    assert not session().resumed
+
+
+def test_a_shorter_session_than_was_asked_for_is_known(mosquitto):
+    with (
+        HostedBroker(mosquitto, session_s=3600) as hosted,
+        Listener(hosted.broker, durable=["#"]) as it,
+    ):
+        assert it.client.session.expiry_s == 3600
+
+
+def test_retained_messages_are_fetched_one_by_one_where_a_wildcard_gets_none(
+    mosquitto, monkeypatch
+):
+    monkeypatch.setattr(client_module, "RETAINED_S", 0)
+    known = [f"car/{number}" for number in range(40)]
+    with Client(mosquitto.broker, "cars") as cars:
+        cars.require_connection(60)
+        for topic in known:
+            cars.deliver(topic, b"parked", retain=True).result(60)
+    with (
+        HostedBroker(mosquitto, wildcards_get_retained=False) as hosted,
+        Listener(hosted.broker, "car/+", known_topics=lambda: known[1:]) as heard,
+    ):
+        wait_for(lambda: len(heard.messages) == 39)
+    assert {topic for topic, _, _ in heard.messages} == set(known[1:])
+
+
+def test_a_quota_is_told_from_a_denial(mosquitto):
+    with HostedBroker(mosquitto) as hosted:
+        hosted.refuse["a"] = 1
+        with pytest.raises(Refused, match="Quota exceeded") as raised:
+            send(hosted.broker, "a", b"one")
+    assert not isinstance(raised.value, Denied)
+
+
+def test_a_frozen_broker_is_noticed(mosquitto):
+    with Client(replace(mosquitto.broker, keepalive_s=1), "c") as client:
+        client.require_connection(60)
+        mosquitto.freeze()
+        wait_for(lambda: client.problem and not client.connected)

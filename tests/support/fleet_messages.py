@@ -7,9 +7,15 @@ from ethanose.detection import AlertKind, Health, State
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.payloads import (
     AlertMessage,
+    Coverage,
+    DriveSummary,
+    EvidencePart,
     ImpairmentScore,
     Level,
     ModelInfo,
+    RecordingPart,
+    Resend,
+    Row,
     Sensor,
     Telemetry,
     UnitState,
@@ -47,6 +53,35 @@ def alert(unit="van-1", kind="raised", exposure="e1", **changes):
     return AlertMessage(**_from(unit) | names | fields | numbers | changes)
 
 
+def evidence(unit="van-1", exposure="e1", part=0, last=True, strengths=(1, 3, 2), **changes):
+    """A row every 5 s for each of `strengths`, which the cup holder reads; the rest read 1."""
+    rows = tuple(
+        Row(
+            300.0 + 5 * (part * len(strengths) + row),
+            tuple(200.0 * (strength if name == "ch4" else 1) for name in SENSORS),
+            strengths=tuple(float(strength if name == "ch4" else 1) for name in SENSORS),
+            score=strength - 1.5,
+        )
+        for row, strength in enumerate(strengths)
+    )
+    names = {"id": f"{exposure}-evidence-{part}", "exposure_id": exposure}
+    fields = {"part": part, "last": last, "sensors": state().sensors, "rows": rows}
+    return EvidencePart(**_from(unit) | names | fields | changes)
+
+
+def summary(unit="van-1", boot_id="boot", watched_s=240.0, **changes):
+    names = {"id": f"{boot_id}-drive", "boot_id": boot_id}
+    fields = {"coverage": Coverage(watched_s, 60.0), "ended": "cut_off"}
+    return DriveSummary(**_from(unit) | names | fields | changes)
+
+
+def recording_part(unit="van-1", boot_id="boot", part=0, last=True, **changes):
+    rows = tuple(Row((10 * part + row) / 2, (200.0,) * 7) for row in range(10))
+    names = {"id": f"{boot_id}-recording-{part}", "boot_id": boot_id, "command_id": "c1"}
+    fields = {"part": part, "last": last, "sensors": SENSORS, "rows": rows}
+    return RecordingPart(**_from(unit) | names | fields | changes)
+
+
 def score(unit="van-1", source="watch", risk=0.9, **changes):
     fields = {"unit": unit, "clock_synced": True, "source": source, "risk": risk}
     return ImpairmentScore(**fields | changes)
@@ -61,10 +96,10 @@ def wire(message):
     """The topic and the payload."""
     if isinstance(message, ImpairmentScore):
         return topics.impairment(message.unit, message.source), payloads.encode(message)
-    topic = {
-        UnitState: topics.state,
-        Telemetry: topics.windows,
-        AlertMessage: topics.alerts,
-        Verdict: topics.verdict,
-    }[type(message)]
-    return topic(message.unit), payloads.encode(message)
+    leaves = payloads.LEAF | {
+        UnitState: "state",
+        Telemetry: "windows",
+        Verdict: "verdict",
+        Resend: "resend",
+    }
+    return topics.of(message.unit, leaves[type(message)]), payloads.encode(message)

@@ -10,9 +10,10 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from typing import Any, Self
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -27,15 +28,31 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 30.0
 SLOW_ANSWER_S, PATIENCE_S = 2.0, 15.0  # a weak mobile link needs the second
-BRIEF_S = 3.0
+BRIEF_S = 3.0  # a connection that ends sooner than this counts as a hang-up
 REDELIVERY_S = 30.0
 CLOSE_S = 2.0
 SESSION_EXPIRY_S = 30 * 86_400
+RETAINED_S = 1.0  # how long a broker gets to send the retained messages of a subscription
+# AWS IoT allows 8 filters in one request and 50 on one connection.
+_FILTERS_A_REQUEST, _REQUESTS_AT_ONCE = 8, 4
+# "Not authorized" and "Topic name invalid". Any other refusal, such as a quota, may soon pass.
+_DENIALS = 0x87, 0x90
 _USE_311 = 'pass --mqtt-version 3.1.1, or set mqtt_version = "3.1.1" under [broker]'
 
 
 class Refused(EthanoseError):
     """The broker had the message and would not take it. Only MQTT 5 can say so."""
+
+
+class Denied(Refused):
+    """The broker forbids the topic, so trying again will not help until its ACL has changed."""
+
+
+class Session(NamedTuple):
+    """What the broker said of a durable client's session at the latest connection."""
+
+    resumed: bool  # False if it had none, in which case it kept no messages for this client
+    expiry_s: int | None  # how long it will keep this one; None under 3.1.1, which cannot say
 
 
 class Client:
@@ -45,6 +62,9 @@ class Client:
     and a payload, retained. For the filters named in `durable` the broker keeps QoS 1 messages
     while this `client_id` is away, and one whose handler raised comes again. The others are
     read at QoS 0, so that they neither fill that queue nor come back stale.
+
+    Some brokers send no retained message to a filter with a wildcard. If none has come soon after
+    connecting, the client fetches those of the topics that `known_topics()` lists, one by one.
     """
 
     def __init__(
@@ -56,13 +76,18 @@ class Client:
         will: tuple[str, bytes] | None = None,
         durable: Collection[str] = (),
         on_connect: Callable[[], object] = lambda: None,
+        known_topics: Callable[[], Iterable[str]] = tuple,
     ) -> None:
         self.broker = broker
         self.problem: str | None = None  # why it is not connected, or what it may not read
         self.hang_ups = 0  # connections in a row that ended as soon as they were made
+        self.session: Session | None = None  # set before `on_connect`, if anything is `durable`
         self._id, self._will, self._durable = client_id, will, durable
         self._subscriptions, self._on_connect = dict(subscriptions or {}), on_connect
+        self._known_topics, self._heard_retained = known_topics, False
+        self._asked: dict[int | None, list[str]] = {}  # filters, by the id of their request
         self._password, self._tls = broker.password(), broker.tls_context()
+        self._handlers = dict(self._subscriptions)  # with those of this connection alone
         self._live: paho.Client | None = None
         self._lock = threading.Lock()
         self._awaited: dict[int, tuple[str, Future[None]]] = {}
@@ -102,6 +127,12 @@ class Client:
                 return future
         future.set_exception(self._not_connected())
         return future
+
+    def subscribe(self, pattern: str, handler: Callable[[str, bytes, bool], object]) -> None:
+        """Read `pattern` at QoS 1 until this connection ends. Call it from `on_connect`."""
+        if live := self._live:
+            self._handlers[pattern] = handler
+            self._ask_for(live, [pattern], lambda _: 1)
 
     def close(self) -> None:
         """Disconnect, publishing the will. A frozen broker holds it up for two seconds at most."""
@@ -144,11 +175,13 @@ class Client:
 
     def _serve(self) -> str:
         """Make one connection and serve it until it ends. Returns why it did."""
-        answers: list[ReasonCode] = []
+        answers: list[tuple[ReasonCode, paho.ConnectFlags, Properties | None]] = []
         acks: list[tuple[int, ReasonCode]] = []
         client = self._new_client()
         # paho holds its locks during callbacks, so these only take notes.
-        client.on_connect = lambda _c, _u, _flags, reason, _p: answers.append(reason)
+        client.on_connect = lambda _c, _u, flags, reason, more: answers.append(
+            (reason, flags, more)
+        )
         client.on_publish = lambda _c, _u, mid, reason, _p: acks.append((mid, reason))
         self._connect(client)
         self._redeliver_at = None
@@ -160,12 +193,19 @@ class Client:
                     self._report(self._explain_refusal(None))
                 if waited_s > PATIENCE_S:
                     break
-            if not answers or answers[0].is_failure:
-                return self._explain_refusal(answers[0] if answers else None)
+            if not answers:
+                return self._explain_refusal(None)
+            reason, flags, properties = answers[0]
+            if reason.is_failure:
+                return self._explain_refusal(reason)
+            if self._durable:
+                self.session = Session(flags.session_present, self._granted_s(properties))
             if not self._closing.is_set():
                 self._begin(client)
             alive, answered_at = self.connected, time.monotonic()
+            fetching = self._fetch_retained(client)
             while alive:
+                next(fetching, None)
                 alive = client.loop() == paho.MQTT_ERR_SUCCESS
                 while acks:  # a broker may hang up straight after a refusal
                     self._settle(*acks.pop(0))
@@ -217,8 +257,8 @@ class Client:
 
     def _begin(self, client: paho.Client) -> None:
         log.info("%s: connected", self.broker.url)
-        if self._subscriptions:
-            client.subscribe([(each, int(each in self._durable)) for each in self._subscriptions])
+        self._handlers, self._asked, self._heard_retained = dict(self._subscriptions), {}, False
+        self._ask_for(client, self._subscriptions, lambda each: int(each in self._durable))
         self.problem, self._live = None, client
         try:
             self._on_connect()
@@ -227,22 +267,53 @@ class Client:
         if not self._subscriptions:
             self._tried.set()
 
+    def _granted_s(self, properties: Properties | None) -> int | None:
+        if self.broker.mqtt_version != "5":
+            return None
+        return getattr(properties, "SessionExpiryInterval", SESSION_EXPIRY_S)
+
+    def _ask_for(
+        self, client: paho.Client, patterns: Iterable[str], qos: Callable[[str], int]
+    ) -> None:
+        for some in _batches(patterns, _FILTERS_A_REQUEST):
+            _, mid = client.subscribe([(each, qos(each)) for each in some])
+            self._asked[mid] = some
+
+    def _fetch_retained(self, client: paho.Client) -> Iterator[None]:
+        """Subscribe briefly to each known topic. It yields whenever it has to wait."""
+
+        def pause() -> Iterator[None]:
+            until = time.monotonic() + RETAINED_S
+            while self._asked or time.monotonic() < until:
+                yield
+
+        yield from pause()
+        wanted = () if self._heard_retained else self._known_topics()
+        for some in _batches(wanted, _FILTERS_A_REQUEST * _REQUESTS_AT_ONCE):
+            self._ask_for(client, some, lambda _: 0)
+            yield from pause()
+            for few in _batches(some, _FILTERS_A_REQUEST):
+                client.unsubscribe(few)
+
     def _settle(self, mid: int, reason: ReasonCode) -> None:
         with self._lock:
             awaited = self._awaited.pop(mid, None)
         if awaited is None:  # QoS 0
             return
         topic, future = awaited
-        if reason.is_failure:
-            message = f"{self.broker.url}: refused {topic} ({reason}); check the broker's ACL"
-            future.set_exception(Refused(message))
+        refused = f"{self.broker.url}: refused {topic} ({reason})"
+        if reason.value in _DENIALS:
+            future.set_exception(Denied(f"{refused}; check the broker's ACL"))
+        elif reason.is_failure:
+            future.set_exception(Refused(f"{refused}; if this goes on, check the broker's limits"))
         else:
             future.set_result(None)
 
     def _receive(self, client: paho.Client, _: object, message: paho.MQTTMessage) -> None:
         try:
             topic = message.topic
-            for pattern, handler in self._subscriptions.items():
+            self._heard_retained |= message.retain
+            for pattern, handler in self._handlers.items():
                 if _matches(pattern, topic):
                     handler(topic, bytes(message.payload), bool(message.retain))
         except Exception:  # it would end paho's loop
@@ -253,12 +324,13 @@ class Client:
         client.ack(message.mid, message.qos)
 
     def _subscribed(
-        self, _c: object, _u: object, _m: int, reasons: list[ReasonCode], _p: object
+        self, _c: object, _u: object, mid: int, reasons: list[ReasonCode], _p: object
     ) -> None:
-        for pattern, reason in zip(self._subscriptions, reasons, strict=False):
+        for pattern, reason in zip(self._asked.pop(mid, ()), reasons, strict=False):
             if reason.is_failure:
                 self._report(f"may not read {pattern} ({reason}); check the broker's ACL")
-        self._tried.set()
+        if not self._asked:
+            self._tried.set()
 
     def _report(self, problem: str) -> None:
         problem = f"{self.broker.url}: {problem}"
@@ -273,7 +345,9 @@ class Client:
             return f"no answer; {cure}" + (f"; if it lacks MQTT 5, {_USE_311}" if v5 else "")
         if v5 and reason == "Unsupported protocol version":
             return f"the broker does not speak MQTT 5; {_USE_311}"
-        return f"refused the connection ({reason}); check username and password_file"
+        if reason in ("Bad user name or password", "Not authorized"):
+            return f"refused the login ({reason}); check username and password_file"
+        return f"refused the connection ({reason}); see the broker's log"
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, ssl.SSLCertVerificationError):
@@ -283,7 +357,14 @@ class Client:
             )
         if self._tls and isinstance(error, ssl.SSLError | ConnectionResetError):
             return f"TLS failed ({error}); check cert_file, or write mqtt:// if it has no TLS"
-        return f"cannot be reached ({error}); check the address and the network"
+        cause = getattr(error, "strerror", None) or error
+        return f"cannot be reached ({cause}); check the address and the network"
+
+
+def _batches(items: Iterable[str], size: int) -> Iterator[list[str]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def _matches(pattern: str, topic: str) -> bool:

@@ -1,27 +1,31 @@
 """Every JSON payload. docs/mqtt.md describes them and docs/mqtt.schema.json is made from them.
 
-A field may be added within a version, so readers ignore those that they do not know.
+Fields may be added without a new version. So readers ignore the fields that they do not know, and
+every added field has a default, which stands in for it in the messages of older units.
 """
 
 from datetime import UTC, date, datetime
 from enum import StrEnum
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ethanose.detection import AlertKind, Health, State, Unit
+from ethanose.detection import AlertKind, Course, FrontEnd, Health, State, Unit
 from ethanose.errors import EthanoseError
 from ethanose.messaging.topics import NAME_PATTERN
 
 VERSION = 1
 MAX_BYTES = 16_384  # about ten times a state of eight sensors
+RESENDABLE = 500  # how many of its latest messages on a topic a unit will send again
 
 Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Time = Annotated[datetime, Meta(tz=True)]
 Numbers = tuple[float | None, ...]
+Resendable = Literal["alerts", "evidence", "drives"]  # the last levels of their topics
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -29,7 +33,7 @@ class Message(Struct, frozen=True, kw_only=True):
 
     version: Annotated[int, Meta(ge=1, le=VERSION)] = VERSION
     unit: Name
-    time: Annotated[datetime, Meta(tz=True)] = field(default_factory=lambda: datetime.now(UTC))
+    time: Time = field(default_factory=lambda: datetime.now(UTC))
     clock_synced: bool
 
 
@@ -39,6 +43,18 @@ class UnitMessage(Message, frozen=True, kw_only=True):
     boot_id: Name  # new at each start of the unit, so it also names the drive
     seq: Count
     time_s: Seconds  # since that start, on a clock that never steps
+
+
+class OutboxMessage(UnitMessage, frozen=True, kw_only=True):
+    """Kept on the unit's disk until the broker accepts it, so it may come late and twice."""
+
+    id: Name  # repeats share it
+    # Each journal numbers its messages 1, 2, 3 on each topic, so a subscriber can see a gap.
+    # A message that the disk could not take has neither field.
+    journal_id: Name | None = None
+    number: Count | None = None
+    not_before: Time | None = None  # with an unset clock: the earliest that `time` can really be
+    simulated: bool = False  # the readings came from a mock, not from sensors
 
 
 class Sensor(Struct, frozen=True):
@@ -52,24 +68,59 @@ class Sensor(Struct, frozen=True):
 
 
 class ModelInfo(Struct, frozen=True):
-    """The model in use: trained on simulated drives or not, fitted to these sensors or not."""
+    """The model in use."""
 
     id: str
-    simulated: bool
-    calibrated: bool
+    simulated: bool  # it was trained on simulated drives
+    calibrated: bool  # it was fitted to these sensors
+    # A unit keeps its own sensors and calibration, which changes `id`. This is the id that the
+    # model had when the owner sent it, or null for the model that the unit's settings name.
+    sent_id: str | None = None
+    previous_id: str | None = None  # the model that a rollback would bring back
 
 
 class Fault(Struct, frozen=True):
     """A part of the unit that needs mending. Detection may well go on without it."""
 
-    part: str  # source, journal, buzzer, climate, power, model or broker
+    part: str  # source, journal, buzzer, climate, power, model, broker or notifications
     message: str
+
+
+class LearningInfo(Struct, frozen=True):
+    """How far the unit has got in learning its own clean air."""
+
+    drives: float  # learned from so far
+    needed: float  # it has finished when `drives` reaches this
+    power_on_strength: float | None = None  # the weakest vapour that it can tell at power-on
+    replaced: tuple[str, ...] = ()  # sensors that are being learned again
+
+
+class Blind(Struct, frozen=True):
+    """Time in which the unit could not tell, and why."""
+
+    reason: str
+    duration_s: Seconds
+
+
+class Coverage(Struct, frozen=True):
+    """How the time of one drive was spent."""
+
+    watched_s: Seconds = 0.0  # in the states `clear` and `alcohol`
+    warming_up_s: Seconds = 0.0
+    blind: tuple[Blind, ...] = ()  # in the state `fault` or taking no samples, by reason
+    # Starts in a row that followed a crash or a brief loss of power, this one included.
+    restarts: Count = 0
+
+    @property
+    def blind_s(self) -> float:
+        return sum(each.duration_s for each in self.blind)
 
 
 class UnitState(UnitMessage, frozen=True, kw_only=True):
     """Topic `state`, retained: sent on each change and at least every `heartbeat_s` seconds."""
 
     state: State
+    since_s: Seconds | None = None  # the `time_s` at which this state began
     heartbeat_s: Seconds
     telemetry_s: Seconds | None = None  # between `windows` in clear air; null if they are off
     sensors: tuple[Sensor, ...]
@@ -79,9 +130,20 @@ class UnitState(UnitMessage, frozen=True, kw_only=True):
     strength: float | None = None  # the strongest sensor's conductance over its baseline
     fault: str | None = None  # why the state is `fault`
     faults: tuple[Fault, ...] = ()
-    exposure_id: Name | None = None  # the alert that is open
-    test: bool = False  # a swab test is under way
+    exposure_id: Name | None = None  # the alert that is open; the next four describe it so far
+    course: Course | None = None
+    peak: float | None = None
+    peak_place: str | None = None
+    duration_s: Seconds | None = None
+    coverage: Coverage | None = None  # of this drive so far
+    learning: LearningInfo | None = None
+    test: bool = False  # a swab test, a dose test or a guided recording is under way
     last_swab: date | None = None
+    journal_id: Name | None = None
+    # For each topic, the first number that the unit can send again and the last number that the
+    # broker has accepted.
+    sent: dict[str, tuple[Count, Count]] = {}
+    takes_commands: bool = False  # it has its owner's key
     simulated: bool = False  # the readings come from a mock, not from sensors
     software: str = ""
 
@@ -99,27 +161,111 @@ class Telemetry(UnitMessage, frozen=True, kw_only=True):
     temperature_c: float | None = None
     humidity_pct: float | None = None
     supply_v: float | None = None
+    exposure_id: Name | None = None  # the alert that is open
 
     def __post_init__(self) -> None:
-        lists = self.readings, self.baselines, self.strengths, self.health
-        if any(len(each) != len(self.sensors) for each in lists):
-            raise ValueError("each list needs one entry for each of `sensors`")
+        _check_lengths(self.sensors, self.readings, self.baselines, self.strengths, self.health)
 
 
-class AlertMessage(UnitMessage, frozen=True, kw_only=True):
-    """Topic `alerts`, QoS 1. It may come late and more than once: repeats share an `id`."""
+class AlertMessage(OutboxMessage, frozen=True, kw_only=True):
+    """Topic `alerts`."""
 
-    id: Name
     exposure_id: Name  # shared by one `raised`, any `sustained` and one `cleared`
     kind: AlertKind
+    course: Course | None = None  # null only from release 0.1.0
     strength: float | None  # the strongest sensor's conductance over its baseline
     peak: float | None  # the highest strength of this exposure so far
+    peak_place: str | None = None  # where the peak was
+    peak_time_s: Seconds | None = None
     duration_s: Seconds  # since `raised`
     strongest: tuple[str, ...]  # places, strongest first
     model_id: str
     reason: str | None = None  # with `cleared`: "faded", or "interrupted" if the unit stopped
-    test: bool = False  # raised by a swab test
-    simulated: bool = False  # the readings came from a mock, not from sensors
+    test: bool = False  # raised by a swab test, a dose test or a guided recording
+
+
+class Row(Struct, frozen=True, array_like=True):
+    """One sample, sent as a JSON array. The lists follow the message's `sensors`."""
+
+    time_s: Seconds
+    readings: Numbers
+    temperature_c: float | None = None
+    humidity_pct: float | None = None
+    supply_v: float | None = None
+    strengths: Numbers = ()  # of the latest window; only in evidence
+    score: float | None = None
+
+
+class EvidencePart(OutboxMessage, frozen=True, kw_only=True):
+    """Topic `evidence`: some rows of an exposure's curve. Its parts count from 0."""
+
+    exposure_id: Name
+    part: Count
+    last: bool
+    sensors: tuple[Sensor, ...]
+    reading_unit: Unit = "counts"
+    rows: tuple[Row, ...]
+    test: bool = False
+
+    def __post_init__(self) -> None:
+        for row in self.rows:
+            _check_lengths(self.sensors, row.readings, row.strengths)
+
+
+class SensorOutage(Struct, frozen=True):
+    """A sensor that was out of order for part of a drive."""
+
+    name: str
+    place: str
+    health: Health
+    duration_s: Seconds
+
+
+class DriveSummary(OutboxMessage, frozen=True, kw_only=True):
+    """Topic `drives`: one for each `boot_id`. `time` and `time_s` are those of its end.
+
+    A unit that loses its power sends it at the next start.
+    """
+
+    coverage: Coverage
+    outages: tuple[SensorOutage, ...] = ()
+    exposures: Count = 0  # not counting tests
+    ended: Literal["stopped", "cut_off"]  # in good order, or by a loss of power or a crash
+    open_exposure_id: Name | None = None  # the alert that was open at the end
+    model_id: str = ""
+    software: str = ""
+
+
+class RecordingPart(OutboxMessage, frozen=True, kw_only=True):
+    """Topic `recordings`: some samples of a drive that the owner asked for.
+
+    `boot_id` names that drive, and `time` is when it began. Its parts count from 0.
+    """
+
+    command_id: str
+    part: Count
+    last: bool
+    sensors: tuple[str, ...]
+    reading_unit: Unit = "counts"
+    front_end: FrontEnd | None = None  # the circuit that gave these counts, where it is known
+    exposures: Count = 0  # alerts raised in that drive, tests included
+    rows: tuple[Row, ...]
+
+    def __post_init__(self) -> None:
+        _check_lengths(self.sensors, *(row.readings for row in self.rows))
+
+
+class Resend(Message, frozen=True, kw_only=True):
+    """Topic `resend`, from a subscriber: asks a unit to repeat messages that did not arrive."""
+
+    journal_id: Name
+    topic: Resendable
+    numbers: Annotated[tuple[Count, ...], Meta(max_length=RESENDABLE)]
+
+
+def _check_lengths(sensors: tuple[object, ...], *lists: tuple[object, ...]) -> None:
+    if any(len(each) != len(sensors) for each in lists):
+        raise ValueError("each list needs one entry for each of `sensors`")
 
 
 class ImpairmentScore(Message, frozen=True, kw_only=True):
@@ -170,7 +316,15 @@ class Verdict(Message, frozen=True, kw_only=True):
 
 
 M = TypeVar("M", bound=Message)
-PAYLOADS = (UnitState, Telemetry, AlertMessage, ImpairmentScore, Verdict)
+# What goes through a unit's outbox, by the last level of its topic, the most urgent first.
+OUTBOX: dict[str, type[OutboxMessage]] = {
+    "alerts": AlertMessage,
+    "drives": DriveSummary,
+    "evidence": EvidencePart,
+    "recordings": RecordingPart,
+}
+LEAF = {kind: leaf for leaf, kind in OUTBOX.items()}
+PAYLOADS = (UnitState, Telemetry, *OUTBOX.values(), Resend, ImpairmentScore, Verdict)
 
 encode = msgspec.json.encode
 

@@ -21,32 +21,49 @@ def check_name(name: str, what: str = "unit id") -> str:
     return name
 
 
-def _topic(unit: str, leaf: str) -> str:
+def of(unit: str, leaf: str) -> str:
+    """The topic of a unit that ends in `leaf`."""
     return f"{ROOT}/{unit if unit == ANY else check_name(unit)}/{leaf}"
 
 
 def status(unit: str) -> str:
-    return _topic(unit, "status")
+    return of(unit, "status")
 
 
 def state(unit: str) -> str:
-    return _topic(unit, "state")
+    return of(unit, "state")
 
 
 def windows(unit: str) -> str:
-    return _topic(unit, "windows")
+    return of(unit, "windows")
 
 
 def alerts(unit: str) -> str:
-    return _topic(unit, "alerts")
+    return of(unit, "alerts")
+
+
+def evidence(unit: str) -> str:
+    return of(unit, "evidence")
+
+
+def drives(unit: str) -> str:
+    return of(unit, "drives")
+
+
+def recordings(unit: str) -> str:
+    return of(unit, "recordings")
+
+
+def resend(unit: str) -> str:
+    return of(unit, "resend")
 
 
 def impairment(unit: str, source: str) -> str:
-    return _topic(unit, f"impairment/{source if source == ANY else check_name(source, 'source')}")
+    return of(unit, f"impairment/{source if source == ANY else check_name(source, 'source')}")
 
 
 def verdict(unit: str) -> str:
-    return _topic(unit, "verdict")
+    return of(unit, "verdict")
 
 
 def discovery(unit: str) -> str:
