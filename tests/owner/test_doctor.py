@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import Health
 from ethanose.errors import EthanoseError
-from ethanose.owner import sensor_checks
 from ethanose.owner.doctor import examine
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
@@ -53,7 +53,7 @@ def test_a_sound_unit_passes_and_nothing_is_written(doctor, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "start_s", "cure"),
     [
-        ("open", 0, "check its plug"),
+        ("open", 0, "plug"),
         ("shorted", 20, "short"),
         ("stuck", 0, "AO, not DO"),
         ("noisy", 0, "capacitor"),
@@ -66,7 +66,7 @@ def test_a_broken_sensor_is_named_by_its_place(doctor, kind, start_s, cure):
 
 
 def test_every_way_a_sensor_can_fail_has_a_cure():
-    assert set(sensor_checks.CURES) == set(Health) - {Health.OK}
+    assert set(SENSOR_AILMENTS) == set(Health) - {Health.OK}
 
 
 def test_too_few_samples_pass_no_sensor(doctor):

@@ -68,7 +68,7 @@ def test_one_deaf_sensor_fails_it_and_no_date_is_noted(tmp_path):
 def test_an_input_that_echoes_its_neighbour_does_not_pass(tmp_path):
     found, _ = swab(owners_settings(tmp_path), floating={4})
     assert [part for part, each in found.items() if each.grade == "fail"] == ["ch4"]
-    assert "echoes" in found["ch4"].message
+    assert "copies" in found["ch4"].message
 
 
 def test_seven_sensors_gone_deaf_together_are_found(tmp_path):

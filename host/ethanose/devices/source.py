@@ -9,6 +9,7 @@ from ethanose.detection import Floats, Samples
 from ethanose.errors import EthanoseError
 
 CHANNELS = 8  # on the MCP3008 and on the Nano
+INPUTS = tuple(f"ch{channel}" for channel in range(CHANNELS))
 TOP_COUNT = 1023
 
 
@@ -36,9 +37,8 @@ def channels_of(sensors: Sequence[str]) -> tuple[int, ...]:
             f"the ADC has {CHANNELS} inputs, too few for {len(sensors)} sensors; "
             "train the model on the sensors that are wired"
         )
-    named = {f"ch{channel}": channel for channel in range(CHANNELS)}
-    if all(sensor in named for sensor in sensors):
-        return tuple(named[sensor] for sensor in sensors)
+    if all(sensor in INPUTS for sensor in sensors):
+        return tuple(map(INPUTS.index, sensors))
     return tuple(range(len(sensors)))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import date
 
+from ethanose.cures import SWAB_EVERY_DAYS
 from ethanose.detection import Model, State
 from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.power import undervoltage
@@ -29,7 +30,6 @@ from ethanose.unit.journal.recovery import DISK_CURE
 from ethanose.unit.sensor_socket import Tick
 from ethanose.unit.settings import Settings
 
-SWAB_EVERY_DAYS = 90
 _BEEP_S = 0.4
 _NO_BROKER = Finding("broker", Grade.NOTE, "none is set, so alerts stay in the car")
 

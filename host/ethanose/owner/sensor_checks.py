@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import FrontEnd, Health, State
 from ethanose.owner.findings import Finding, Grade
 from ethanose.progress import progress
@@ -15,19 +16,6 @@ LISTEN_S = 5.0
 _DOWN_S = 8.0  # a Nano takes two to boot
 _SUPPLY_TOLERANCE = 0.05
 _LOST_SHARE = 0.2
-
-CURES = {
-    Health.SATURATED: "at full scale; air the cabin, and if it stays, lower its load resistor",
-    Health.MISSING: "gives no reading; check its wire",
-    Health.OPEN: "reads 0; check its plug, its 5 V and its output wire",
-    Health.SHORTED: "jumped to full scale; look for a short from its output to 5 V",
-    Health.STUCK: "never moves; check that the wire is on AO, not DO, or replace the sensor",
-    Health.FLOATING: "echoes the input before it; check the wire from its divider to the ADC",
-    Health.NOISY: "is noisy; reseat its plug, and check its 100 nF capacitor and its ground",
-    Health.COARSE: "reads too low to resolve an exposure; fit a larger load resistor",
-    Health.COLD: "is far below its clean air; check that it is warm, or calibrate if it is new",
-    Health.UNRESPONSIVE: "did not answer vapour as the others did; swab it, and replace it if deaf",
-}
 
 
 def listen(ticks: Iterable[Tick]) -> list[Tick]:
@@ -62,7 +50,7 @@ def sensor_findings(heard: list[Tick], front_end: FrontEnd) -> Iterator[Finding]
         message = sensor.place if math.isnan(count) else f"{sensor.place}, {count:.0f} counts"
         if sensor.health is not Health.OK:
             grade = Grade.WARN if sensor.health is Health.SATURATED else Grade.FAIL
-            yield Finding(sensor.name, grade, f"{message}: {CURES[sensor.health]}")
+            yield Finding(sensor.name, grade, f"{message}: {SENSOR_AILMENTS[sensor.health]}")
         elif judged:
             yield Finding(sensor.name, Grade.OK, message)
         else:

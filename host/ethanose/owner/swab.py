@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import Health, State
 from ethanose.detection.health.wiring import WORKING
 from ethanose.errors import EthanoseError
@@ -15,7 +16,6 @@ from ethanose.modelfile import load_model
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.panel import Ratios, minutes, panel, times
 from ethanose.owner.probe import probing
-from ethanose.owner.sensor_checks import CURES
 from ethanose.unit.sensor_socket import Link, Tick
 from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import Settings
@@ -140,9 +140,9 @@ class _Wipe:
             if answered:
                 message = f"rose {peak:.1f}x or more"
             elif sensor.health not in _WIRED:
-                message = CURES[sensor.health]
+                message = str(SENSOR_AILMENTS[sensor.health])
             elif peak >= ANSWER_RATIO:
-                message = CURES[Health.FLOATING]
+                message = str(SENSOR_AILMENTS[Health.FLOATING])
             else:
                 cure = "if a fresh wipe was beside it, check its heater and wires, or replace it"
                 message = f"rose only {peak:.1f}x; {cure}"

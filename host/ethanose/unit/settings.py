@@ -11,7 +11,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
+from ethanose.detection import FrontEnd
 from ethanose.devices.annunciator import BUTTON_GPIO, BUZZER_GPIO, LED_GPIO
+from ethanose.devices.source import CHANNELS, INPUTS
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.topics import check_name
@@ -21,6 +23,27 @@ SYSTEM_FILE = Path("/etc/ethanose/ethanose.toml")
 EXAMPLE_FILE = Path(__file__).with_name("ethanose.toml")
 
 Gpio = Annotated[int, Meta(ge=0, le=27)]
+Sensors = Annotated[tuple[str, ...], Meta(min_length=1, max_length=CHANNELS)]
+Volts = Annotated[float, Meta(ge=0.1, le=30)]
+Kohm = Annotated[float, Meta(ge=0.01, le=100_000)]
+
+
+class Circuit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """How the unit's circuit differs from the full build in hardware/. None is no difference."""
+
+    bits: Annotated[int, Meta(ge=8, le=24)] | None = None
+    reference_v: Volts | None = None
+    supply_v: Volts | None = None
+    load_kohm: Kohm | None = None
+    divider_kohm: tuple[Kohm, ...] | None = None  # top and bottom, or empty for no divider
+
+    def __post_init__(self) -> None:
+        if len(self.divider_kohm or ()) not in (0, 2):
+            raise ValueError("divider_kohm is [top, bottom], or [] where there is no divider")
+
+    def applied_to(self, front_end: FrontEnd) -> FrontEnd:
+        changes = {key: value or None for key, value in msgspec.to_builtins(self).items()}
+        return msgspec.structs.replace(front_end, **changes)
 
 
 class Telemetry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,10 +69,15 @@ class Buzzer(Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     unit_id: str = field(default_factory=default_unit_id)
     source: str = "spi"
+    sensors: Sensors | None = None  # None: those of the owner's model, or those first found
     model: Path | None = None  # None: the shipped reference model
     state_dir: Path = field(default_factory=lambda: Path("~/.local/state/ethanose").expanduser())
     journal_mb: Annotated[float, Meta(ge=2, le=1e6)] = 200.0
     right_hand_drive: bool = False
+    notify_file: Path | None = None
+    notify_raised: bool = False
+    owner_key: str | None = None  # the public half, which is no secret
+    circuit: Circuit = Circuit()
     broker: Broker | None = None
     telemetry: Telemetry = Telemetry()
     buzzer: Buzzer = Buzzer()
@@ -57,9 +85,19 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_name(self.unit_id)
+        for at, sensor in enumerate(self.sensors or ()):
+            if sensor not in INPUTS:
+                raise ValueError(f"sensors: {sensor!r} is no input; {suggest(sensor, INPUTS)}")
+            if sensor in (self.sensors or ())[:at]:
+                raise ValueError(f"sensors: {sensor} is named twice")
 
 
-_TABLES: dict[str, type[Struct]] = {"broker": Broker, "telemetry": Telemetry, "buzzer": Buzzer}
+_TABLES: dict[str, type[Struct]] = {
+    "circuit": Circuit,
+    "broker": Broker,
+    "telemetry": Telemetry,
+    "buzzer": Buzzer,
+}
 
 
 def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
