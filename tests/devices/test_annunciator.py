@@ -7,6 +7,7 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 
 from ethanose.detection import State
+from ethanose.devices import annunciator as module
 from ethanose.devices.annunciator import BUTTON_GPIO, BUZZER_GPIO, LED_GPIO, PATTERNS, Annunciator
 from support.broker import wait_for
 
@@ -112,3 +113,42 @@ def test_lgpio_that_is_missing_or_a_stub_is_a_named_fault(monkeypatch, lgpio):
 
 def test_a_pin_given_twice_is_a_named_fault(pins):
     assert "already in use" in Annunciator(led_gpio=BUZZER_GPIO, open_pins=lambda: pins).fault
+
+
+@pytest.fixture
+def chips(monkeypatch, tmp_path):
+    """Gives a Pi these GPIO chips, by number and label, and returns the number that gets opened."""
+
+    def opened(labels):
+        def gpiochip_open(number):
+            if labels[number] is None:
+                raise PermissionError
+            return number
+
+        lgpio = SimpleNamespace(
+            error=PermissionError,
+            gpiochip_open=gpiochip_open,
+            gpiochip_close=lambda handle: 0,
+            gpio_get_chip_info=lambda handle: [0, 54, f"gpiochip{handle}", labels[handle]],
+        )
+        for number in labels:
+            (tmp_path / f"gpiochip{number}").touch()
+        monkeypatch.delenv("GPIOZERO_PIN_FACTORY", raising=False)
+        monkeypatch.setitem(sys.modules, "lgpio", lgpio)
+        monkeypatch.setitem(sys.modules, "gpiozero.pins.lgpio", SimpleNamespace(LGPIOFactory=int))
+        monkeypatch.setattr(module.header_chip, "__defaults__", (tmp_path,))
+        return module.open_lgpio()
+
+    return opened
+
+
+def test_the_header_of_a_pi_5_is_found_by_its_label(chips):
+    assert chips({0: None, 4: "gpio-brcmstb@107d508500", 15: "pinctrl-rp1"}) == 15
+
+
+def test_so_is_that_of_an_earlier_pi(chips):
+    assert chips({0: "raspberrypi-exp-gpio", 1: "pinctrl-bcm2711"}) == 1
+
+
+def test_no_other_chips_pins_are_driven(chips):
+    assert "group gpio" in Annunciator(open_pins=lambda: chips({0: "ftdi-cbus"})).fault

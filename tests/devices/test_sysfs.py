@@ -9,24 +9,18 @@ import pytest
 from ethanose.devices.climate import Climate
 from ethanose.devices.power import undervoltage
 from support.broker import wait_for
-
-
-def device(folder, **files):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, value in files.items():
-        (folder / name).write_text(f"{value}\n", encoding="ascii")
-    return folder
+from support.converters import write_files
 
 
 @pytest.fixture
 def sysfs(tmp_path):
-    device(tmp_path / "class/hwmon/hwmon0", name="cpu_thermal", temp1_input=61000)
+    write_files(tmp_path / "class/hwmon/hwmon0", name="cpu_thermal", temp1_input=61000)
     return tmp_path
 
 
 def sht31(sysfs, number=2, temperature=-5500):
     folder = sysfs / f"class/hwmon/hwmon{number}"
-    return device(folder, temp1_input=temperature, humidity1_input=48250)
+    return write_files(folder, temp1_input=temperature, humidity1_input=48250)
 
 
 def test_the_processor_is_not_taken_for_the_cabin(sysfs):
@@ -34,11 +28,19 @@ def test_the_processor_is_not_taken_for_the_cabin(sysfs):
     assert (climate.fitted, climate.read(), climate.fault) == (False, (None, None), None)
 
 
-def test_a_dht22_is_read_through_iio(sysfs):
+@pytest.mark.parametrize("humidity", [55100, "55.100000000"], ids=["dht22", "bme680"])
+def test_humidity_is_read_through_iio_in_thousandths_or_percent(sysfs, humidity):
     folder = sysfs / "bus/iio/devices/iio:device0"
-    device(folder, in_temp_input=21300, in_humidityrelative_input=55100)
+    write_files(folder, in_temp_input=21300, in_humidityrelative_input=humidity)
     with closing(Climate(sysfs)) as climate:
         assert wait_for(lambda: climate.read() == (21.3, 55.1))
+
+
+def test_a_dht11_that_has_not_measured_yet_is_not_believed(sysfs):
+    folder = sysfs / "bus/iio/devices/iio:device0"
+    write_files(folder, in_temp_input=0, in_humidityrelative_input=0)
+    with closing(Climate(sysfs, every_s=0.01, stale_s=0.2)) as climate:
+        assert wait_for(lambda: climate.fault)
 
 
 @pytest.mark.parametrize("garbage", ["", 3276700])
@@ -55,17 +57,24 @@ def test_a_sensor_that_fails_goes_missing_and_returns_under_another_number(sysfs
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a FIFO")
 def test_a_driver_that_blocks_does_not_hold_up_sampling(sysfs):
-    folder = device(sysfs / "class/hwmon/hwmon2", humidity1_input=50000)
+    folder = write_files(sysfs / "class/hwmon/hwmon2", humidity1_input=50000)
     os.mkfifo(folder / "temp1_input")
     with closing(Climate(sysfs)) as climate:
         assert np.isnan(climate.read()).all()
-        device(folder, temp1_input=19000)
+        (folder / "temp1_input").write_text("19000")
         assert wait_for(lambda: climate.read() == (19, 50))
 
 
 def test_undervoltage_is_the_pis_own_flag_or_unknown(sysfs):
-    device(sysfs / "class/hwmon/hwmon1", name="ina226", in0_lcrit_alarm=1)
+    write_files(sysfs / "class/hwmon/hwmon1", name="ina226", in0_lcrit_alarm=1)
     assert undervoltage(sysfs) is None
     for flag in (0, 1):
-        device(sysfs / "class/hwmon/hwmon2", name="rpi_volt", in0_lcrit_alarm=flag)
+        write_files(sysfs / "class/hwmon/hwmon2", name="rpi_volt", in0_lcrit_alarm=flag)
         assert undervoltage(sysfs) is bool(flag)
+
+
+@pytest.mark.parametrize(("board", "flag"), [("Zero 2 W Rev 1.0", None), ("4 Model B", False)])
+def test_a_zero_cannot_tell_whatever_its_driver_says(sysfs, board, flag):
+    write_files(sysfs / "class/hwmon/hwmon2", name="rpi_volt", in0_lcrit_alarm=0)
+    write_files(sysfs / "firmware/devicetree/base", model=f"Raspberry Pi {board}")
+    assert undervoltage(sysfs) is flag

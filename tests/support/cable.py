@@ -7,6 +7,7 @@ from binascii import crc_hqx
 import pytest
 
 tty = pytest.importorskip("tty", reason="needs a pty")
+termios = pytest.importorskip("termios")
 
 
 def line(sequence, counts, version=1):
@@ -38,6 +39,10 @@ class Cable:
         """Returns once the host can read it."""
         os.write(self._board, data)
         self.unread()
+
+    def is_at(self, baud):
+        """Whether the host has set its port to this rate."""
+        return termios.tcgetattr(self._host)[tty.ISPEED] == getattr(termios, f"B{baud}")
 
     def unread(self):
         """Polling a tty also waits for bytes that are on their way."""

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ethanose.detection import State
@@ -24,6 +25,7 @@ PATTERNS = {
     State.ALCOHOL: Pattern(led=(0.2, 0.2), buzzer=(0.4, 0.6)),
     State.FAULT: Pattern(led=(2.8, 0.2), buzzer=(0.05, 30.0)),
 }
+_HEADER_LABELS = "pinctrl-rp1", "pinctrl-bcm"  # on a Pi 5, and on every earlier Pi
 _BUTTON_POLL_S = 0.04
 _RETRY_SHOWS = 12  # a minute of 5 s windows
 
@@ -37,7 +39,25 @@ def open_lgpio() -> Any:
         return None
     from gpiozero.pins.lgpio import LGPIOFactory
 
-    return LGPIOFactory()
+    return LGPIOFactory(header_chip())
+
+
+def header_chip(devices: Path = Path("/dev")) -> int:
+    """The number of the GPIO chip behind the Pi's header, found by its label.
+
+    gpiozero assumes 0 or 4, but the number depends on the kernel, and is 15 on some Pi 5s.
+    """
+    import lgpio
+
+    for path in sorted(devices.glob("gpiochip[0-9]*")):
+        number = int(path.name.removeprefix("gpiochip"))
+        with suppress(lgpio.error):  # another chip may be closed to us
+            handle = lgpio.gpiochip_open(number)
+            *_, label = lgpio.gpio_get_chip_info(handle)
+            lgpio.gpiochip_close(handle)
+            if label.startswith(_HEADER_LABELS):
+                return number
+    raise LookupError(f"no chip in {devices} that this user may open is a Raspberry Pi's header")
 
 
 class Annunciator:
@@ -110,8 +130,10 @@ class Annunciator:
         self.close()
         if isinstance(error, ImportError | AttributeError):  # pip can give an empty lgpio
             cure = "on a Pi, install python3-lgpio with apt"
+        elif isinstance(error, LookupError):
+            cure = "add this user to the group gpio, or set fitted = false under [buzzer]"
         else:
-            cure = "it needs the group gpio, free pins and a writable working directory"
+            cure = "free its pins from other programs, and run it in a writable working directory"
         self.fault = f"no buzzer or LED: GPIO cannot be used ({error}); {cure}"
 
     def _play(self, state: State) -> None:

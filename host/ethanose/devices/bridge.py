@@ -1,9 +1,10 @@
-"""The Arduino Nano on a serial port."""
+"""A board on a serial port: the Nano with our sketch, or any that prints plain counts."""
 
 import logging
 import math
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -15,7 +16,8 @@ from ethanose.cabin import SENSORS
 from ethanose.detection import FrontEnd
 from ethanose.devices import reference
 from ethanose.devices.frames import BAUD, VERSION, Decoder, Frame
-from ethanose.devices.source import Reading, channels_of
+from ethanose.devices.plain_lines import PlainDecoder
+from ethanose.devices.source import CHANNELS, Reading, channels_of
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +27,16 @@ _LATE_S = 0.2
 _RETRY_READS = 4
 _RESET_READS = 20  # of silence, before the port is opened again, which resets the board
 _STALE_BYTES = 2048  # a port's buffer that has filled holds old lines and drops the new ones
+_BAUDS = BAUD, 9600, 115_200, 57_600, 19_200, 230_400  # ours, then those that sketches often use
+_TEXT = bytes(range(32, 127)) + b"\t\r\n"
+_SLOW_SKETCH_READS = 9  # a sketch may print as seldom as once in a 5 s window
 
 
 class SerialBridge:
-    """A source. Each read gives the newest line, and never the same one twice."""
+    """A source. Each read gives the newest line, and never the same one twice.
+
+    The baud rate is found by trying each in turn, for as long as what arrives is not text.
+    """
 
     def __init__(
         self,
@@ -39,14 +47,21 @@ class SerialBridge:
     ) -> None:
         self._name = port
         self._channels = channels_of(sensors)
-        self._reference = reference.Reference(front_end or FrontEnd())
+        self._front_end = front_end or FrontEnd()
+        self._reference = reference.Reference(self._front_end)
         self._list_ports = list_ports
         self._port: serial.Serial | None = None
         self._adapter: ListPortInfo | None = None  # the USB device that sent the last good line
-        self._decoder = Decoder()
+        self._bauds = deque(_BAUDS)  # the first is in use
         self._last: Frame | None = None
+        self._decoder, self._plain = Decoder(), PlainDecoder(self._front_end.top_count)
+        self._allowed_misses = 1
         self._misses = 0
         self._error = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self._port is not None
 
     def read(self) -> Reading:
         frame = None
@@ -67,8 +82,18 @@ class SerialBridge:
             self._port = None
 
     def _open(self) -> None:
-        self._port = serial.Serial(self._find(), BAUD, timeout=_LATE_S / 4, exclusive=True)
-        self._decoder, self._last = Decoder(), None
+        self._port = serial.Serial(
+            self._find(), self._bauds[0], timeout=_LATE_S / 4, exclusive=True
+        )
+        self._last = None
+        self._decoder, self._plain = Decoder(), PlainDecoder(self._front_end.top_count)
+
+    def _decode(self, data: bytes) -> list[Frame]:
+        if frames := self._decoder.feed(data):
+            return frames
+        if frames := self._plain.feed(data):
+            self._allowed_misses = _SLOW_SKETCH_READS
+        return frames
 
     def _find(self) -> str:
         """The port, or the name that its USB adapter has now, if it came back under another."""
@@ -81,14 +106,18 @@ class SerialBridge:
         return self._name
 
     def _newest(self, port: serial.Serial) -> Frame | None:
-        waiting = port.in_waiting
-        if waiting > _STALE_BYTES:
+        if stale := port.in_waiting > _STALE_BYTES:  # a sketch with no delay fills it every time
             port.reset_input_buffer()
-            return None
-        frames = self._decoder.feed(port.read(waiting))
-        deadline_s = time.monotonic() + (0 if self._misses > 1 else _LATE_S)
+            self._plain.expect_half_a_line()
+        heard = port.read(port.in_waiting)
+        frames = self._decode(heard)
+        deadline_s = time.monotonic() + (_LATE_S if stale or self._misses <= 1 else 0)
         while not frames and time.monotonic() < deadline_s:
-            frames = self._decoder.feed(port.read(port.in_waiting or 1))
+            heard += (data := port.read(port.in_waiting or 1))
+            frames = self._decode(data)
+        if not frames and self._last is None and 4 * len(heard.translate(None, _TEXT)) > len(heard):
+            self._bauds.rotate(-1)
+            port.baudrate = self._bauds[0]
         if not frames or frames[-1] == self._last:
             return None
         if self._last is None:
@@ -102,10 +131,11 @@ class SerialBridge:
 
     def _reading(self, frame: Frame) -> Reading:
         self._misses, self._error = 0, ""
-        before, spare = frame.counts[reference.CHANNEL - 1 :]
+        inputs = frame.counts + (math.nan,) * (CHANNELS - len(frame.counts))
+        before, spare = inputs[reference.CHANNEL - 1 :]
         if reference.CHANNEL not in self._channels:
             self._reference.notice((before, spare))
-        counts = tuple(frame.counts[channel] for channel in self._channels)
+        counts = tuple(inputs[channel] for channel in self._channels)
         return Reading(counts, self._reference.supply_v(spare))
 
     def _missed(self) -> Reading:
@@ -122,9 +152,10 @@ class SerialBridge:
             return (
                 f"the Nano speaks protocol {version}, not {VERSION}; upload this release's sketch"
             )
-        if self._misses == 1:
+        if self._misses <= self._allowed_misses:
             return ""
-        return "no valid line from the Nano; check the cable, and that the sketch is uploaded"
+        silent = "no valid line from the board; check the cable, and that the sketch is uploaded"
+        return self._plain.problem or silent
 
 
 def _identity(port: ListPortInfo) -> tuple[object, ...]:
@@ -138,5 +169,5 @@ def _explain(error: Exception) -> str:
     if isinstance(cause, BlockingIOError):
         return "in use by another program; stop that one first"
     if isinstance(cause, FileNotFoundError):
-        return "no such port; plug in the Nano, or list ports: python -m serial.tools.list_ports"
+        return "no such port; plug in the board, or list ports: python -m serial.tools.list_ports"
     return f"cannot be read ({error}); check the port's name and the USB cable"

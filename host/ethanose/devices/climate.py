@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-# Folder, temperature, humidity; in thousandths. hwmon has the SHT3x and AHT20, IIO the DHT22.
+# Each kind of driver's folder, temperature file and humidity file. The SHT3x and AHT20 use hwmon,
+# and the DHT22 and BME680 use IIO.
 _DRIVERS = (
     ("class/hwmon/hwmon*", "temp1_input", "humidity1_input"),
     ("bus/iio/devices/iio:device*", "in_temp_input", "in_humidityrelative_input"),
@@ -49,7 +50,11 @@ class Climate:
     def _watch(self) -> None:
         while not self._closed.is_set():
             with suppress(OSError, ValueError):
-                celsius, percent = (float(file.read_bytes()) / 1000 for file in self._files() or ())
-                if -40 <= celsius <= 125 and 0 <= percent <= 100:  # the SHT31's range
+                temperature, humidity = (float(file.read_bytes()) for file in self._files() or ())
+                # Drivers give thousandths, except the BME680's, which gives humidity in percent.
+                # No cabin is as dry as 0.1%, so the size of the number tells which it is.
+                celsius, percent = temperature / 1000, humidity / (1000 if humidity > 100 else 1)
+                # This is the SHT31's range. A DHT11 reads 0% until it has first measured.
+                if -40 <= celsius <= 125 and 0 < percent <= 100:
                     self._latest = time.monotonic(), celsius, percent
             self._closed.wait(self._every_s)

@@ -17,7 +17,7 @@ _LONGEST_BYTES = 256
 class Frame(NamedTuple):
     sequence: int
     uptime_ms: int
-    counts: tuple[float, ...]  # A0 to A7
+    counts: tuple[float, ...]  # from A0 onwards
 
 
 class Decoder:

@@ -8,10 +8,11 @@ from typing import Protocol
 from ethanose.cabin import SENSORS
 from ethanose.detection import FrontEnd
 from ethanose.devices import reference
-from ethanose.devices.source import Reading, channels_of
+from ethanose.devices.source import CHANNELS, Reading, SourceDown, channels_of
 
 BUS, CHIP_SELECT = 0, 0
 CLOCK_HZ = 100_000  # the datasheet allows 10 kHz to 1.35 MHz; slow suits a 10 kOhm source
+_FLOATING_COUNTS = 32  # a wired input has a capacitor, so the input before it hardly moves it
 
 
 class Spi(Protocol):
@@ -24,10 +25,6 @@ class Spi(Protocol):
     def close(self) -> None: ...
 
 
-class _Down(Exception):
-    """The message names the cause and the cure."""
-
-
 def open_spidev() -> Spi:
     path = f"/dev/spidev{BUS}.{CHIP_SELECT}"
     try:
@@ -36,11 +33,11 @@ def open_spidev() -> Spi:
         spi = SpiDev()
         spi.open(BUS, CHIP_SELECT)
     except ImportError:
-        raise _Down("spidev is not installed; on a Pi, run systemd/install.sh") from None
+        raise SourceDown("spidev is not installed; on a Pi, run systemd/install.sh") from None
     except FileNotFoundError:
-        raise _Down(f"{path} is missing; enable SPI with raspi-config and reboot") from None
+        raise SourceDown(f"{path} is missing; enable SPI with raspi-config and reboot") from None
     except PermissionError:
-        raise _Down(f"{path} is not allowed; add this user to the group spi") from None
+        raise SourceDown(f"{path} is not allowed; add this user to the group spi") from None
     return spi
 
 
@@ -61,12 +58,23 @@ class Mcp3008:
     def read(self) -> Reading:
         try:
             return self._sample(self._spi or self._open())
-        except _Down as error:
+        except SourceDown as error:
             fault = str(error)
         except OSError as error:
             fault = f"the SPI bus failed ({error.strerror or error}); check that SPI is enabled"
         self.close()
         return Reading((math.nan,) * len(self._channels), self._reference.supply_v(math.nan), fault)
+
+    def floating_inputs(self) -> list[int]:
+        """The inputs whose count depends on which input was read just before them."""
+
+        def after(before: int, channel: int) -> int:
+            _settled(spi, before)
+            return _convert(spi, channel)
+
+        spi, inputs = self._spi or self._open(), range(CHANNELS)
+        counts = ([after(before, channel) for before in inputs] for channel in inputs)
+        return [at for at, each in enumerate(counts) if max(each) - min(each) > _FLOATING_COUNTS]
 
     def close(self) -> None:
         if self._spi is not None:
@@ -84,7 +92,7 @@ class Mcp3008:
         counts = [_settled(spi, channel) for channel in self._channels]
         spare = 0 if reference.CHANNEL in self._channels else self._spare(spi, counts)
         if not any(counts) and not spare:  # a missing chip raises nothing
-            raise _Down(
+            raise SourceDown(
                 "every input of the MCP3008 reads 0; check its wiring and the sensors' 5 V supply"
             )
         return Reading(tuple(map(float, counts)), self._reference.supply_v(spare))
@@ -106,5 +114,5 @@ def _settled(spi: Spi, channel: int) -> int:
 def _convert(spi: Spi, channel: int) -> int:
     _, high, low = spi.xfer2([1, 0x80 | channel << 4, 0])
     if high & 4:  # the chip drives this bit low; the bits before it float
-        raise _Down("the MCP3008 does not answer; check its power and its four SPI wires")
+        raise SourceDown("the MCP3008 does not answer; check its power and its four SPI wires")
     return (high & 3) << 8 | low

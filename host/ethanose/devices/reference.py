@@ -1,7 +1,6 @@
 """The divider from the sensors' supply to the ADC's eighth input."""
 
 from ethanose.detection import FrontEnd
-from ethanose.devices.source import TOP_COUNT
 
 CHANNEL = 7
 DIVIDER_KOHM = (10.0, 10.0)  # top, bottom: full scale is 6.6 V, so a high supply shows too
@@ -16,7 +15,7 @@ class Reference:
 
     def __init__(self, front_end: FrontEnd) -> None:
         top, bottom = DIVIDER_KOHM
-        self.count_v = front_end.reference_v / (TOP_COUNT + 1) * (top + bottom) / bottom
+        self.count_v = front_end.reference_v / 2**front_end.bits * (top + bottom) / bottom
         self.fitted = False
 
     def notice(self, *trials: tuple[float, float]) -> None:

@@ -5,12 +5,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ethanose.detection import Floats, Samples
+from ethanose.detection import Floats, FrontEnd, Samples, Unit
 from ethanose.errors import EthanoseError
 
 CHANNELS = 8  # on the MCP3008 and on the Nano
 INPUTS = tuple(f"ch{channel}" for channel in range(CHANNELS))
 TOP_COUNT = 1023
+
+
+class SourceDown(EthanoseError):
+    """A converter gives no readings. The message names the cause and the cure."""
 
 
 class Reading(NamedTuple):
@@ -34,12 +38,23 @@ def channels_of(sensors: Sequence[str]) -> tuple[int, ...]:
     """The ADC input of each sensor: `ch3` is on input 3, and other names are wired in order."""
     if len(sensors) > CHANNELS:
         raise EthanoseError(
-            f"the ADC has {CHANNELS} inputs, too few for {len(sensors)} sensors; "
-            "train the model on the sensors that are wired"
+            f"a unit has {CHANNELS} inputs, too few for {len(sensors)} sensors; "
+            "use a model or a recording that has only the sensors that are wired"
         )
     if all(sensor in INPUTS for sensor in sensors):
         return tuple(map(INPUTS.index, sensors))
     return tuple(range(len(sensors)))
+
+
+def portable(counts: Floats, front_end: FrontEnd) -> tuple[Floats, Unit]:
+    """Counts as a recording should hold them, and their unit.
+
+    A recording's counts are read as those of the default circuit. Any other circuit's are turned
+    into the sensors' resistance, which means the same to every model.
+    """
+    if front_end == FrontEnd():
+        return counts, "counts"
+    return front_end.convert(counts, "counts", "kohm").round(4), "kohm"
 
 
 def stack(time_s: Sequence[float], readings: Sequence[Reading]) -> Samples:

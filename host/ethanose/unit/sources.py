@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -12,7 +12,7 @@ import numpy as np
 from ethanose.cabin import RATE_HZ, SENSORS
 from ethanose.detection import FrontEnd, Model, Recording, Samples
 from ethanose.devices.climate import Climate
-from ethanose.devices.mcp3008 import Mcp3008
+from ethanose.devices.mcp3008 import Mcp3008, open_spidev
 from ethanose.devices.mockchip import MockMcp3008
 from ethanose.devices.power import undervoltage
 from ethanose.devices.source import TOP_COUNT, Reading, Source, channels_of
@@ -76,14 +76,17 @@ class Live:
 
 
 class Playback:
-    """Counts put on the inputs of the mock chip, and read back through the real driver."""
+    """Counts put on the inputs of the mock chip, and read back through the real driver.
+
+    The mock chip has 10 bits, so the counts of any other converter are only rounded.
+    """
 
     simulated = True
 
     def __init__(self, blocks: Iterable[Samples], model: Model) -> None:
         self.chip = MockMcp3008(model.sensors, model.front_end)
         self._driver = Mcp3008(model.sensors, model.front_end, self.chip.open)
-        self._supply_v = model.front_end.supply_v
+        self._front_end = model.front_end
         self._rows = _rows(blocks)
 
     def next_time_s(self, clock: Clock) -> float | None:
@@ -94,7 +97,9 @@ class Playback:
 
     def read(self) -> Reading:
         row = self._row
-        self.chip.feed(row.counts, self._supply_v)
+        if (top_count := self._front_end.top_count) != TOP_COUNT:
+            return row._replace(counts=tuple(np.clip(row.counts, 0, top_count).round().tolist()))
+        self.chip.feed(row.counts, self._front_end.supply_v)
         heard = self._driver.read()
         counts = heard.counts
         if math.isnan(sum(row.counts)):  # a chip always answers, so the gaps are put back
@@ -117,26 +122,36 @@ def play(samples: Recording | Iterable[Samples]) -> Opener:
 
 
 def open_source(name: str, model: Model) -> Feed:
-    """Open `spi`, `serial:PORT`, `mock` or `mock:FILE`."""
-    if model.front_end.top_count != TOP_COUNT:
-        raise EthanoseError(
-            f"the model is for a {model.front_end.bits}-bit ADC and the unit's has 10 bits; "
-            "calibrate it on a recording from this unit"
-        )
+    """Open a real converter, as for `connect`, or `mock` or `mock:FILE`."""
     match name.partition(":"):
-        case "spi", "", "":
-            return Live(Mcp3008(model.sensors, model.front_end))
-        case "serial", ":", port if port:
-            from ethanose.devices.bridge import SerialBridge
-
-            return Live(SerialBridge(port, model.sensors, model.front_end))
         case "mock", "", "":
             return Playback(_simulated_cabin(model), model)
         case "mock", ":", file if file:
             from ethanose.recordings.reader import read_recording
 
             return play(read_recording(Path(file).expanduser(), model.sensors))(model)
-    raise EthanoseError(f"source {name!r}: use spi, serial:PORT, mock or mock:FILE")
+    return Live(connect(name, model.sensors, model.front_end))
+
+
+def connect(name: str, sensors: Sequence[str], front_end: FrontEnd) -> Source:
+    """The driver for `spi`, `iio`, `iio:NAME` or `serial:PORT`."""
+    match name.partition(":"):
+        case "spi", "", "":
+            if front_end.top_count != TOP_COUNT:
+                raise EthanoseError(
+                    f"the circuit is said to have {front_end.bits} bits, but an MCP3008 has 10; "
+                    "set bits = 10 under [circuit], or name another source"
+                )
+            return Mcp3008(sensors, front_end, open_spidev)
+        case "iio", _, converter:
+            from ethanose.devices.iio import IioAdc
+
+            return IioAdc(converter, sensors, front_end)
+        case "serial", ":", port if port:
+            from ethanose.devices.bridge import SerialBridge
+
+            return SerialBridge(port, sensors, front_end)
+    raise EthanoseError(f"source {name!r}: use spi, iio, serial:PORT, mock or mock:FILE")
 
 
 def _simulated_cabin(model: Model) -> Iterator[Samples]:
@@ -163,10 +178,10 @@ def _as_counts(recording: Recording, model: Model) -> Samples:
         raise EthanoseError(f"{recording.name}: time_s must count from power-on; start it at 0")
     counts = model.front_end.convert(recording.samples.values, recording.unit, "counts")
     if recording.unit != "counts":
-        log.warning("%s: rounded to 10-bit counts, so `replay` may differ", recording.name)
-    elif np.any((counts < 0) | (counts > TOP_COUNT)):
+        log.warning("%s: rounded to the unit's counts, so `replay` may differ", recording.name)
+    elif np.any((counts < 0) | (counts > model.front_end.top_count)):
         raise EthanoseError(
-            f"{recording.name}: the mock chip takes counts from 0 to {TOP_COUNT}; "
+            f"{recording.name}: the mock chip takes counts from 0 to {model.front_end.top_count}; "
             "use `ethanose replay` for other recordings"
         )
     return Samples(**vars(recording.samples) | {"values": counts})
