@@ -14,8 +14,8 @@ from joblib import Parallel, delayed
 
 from ethanose import load_model
 from ethanose.cabin import SENSORS
+from ethanose.calibration.fitting import calibrate
 from ethanose.detection import Detector, replay
-from ethanose.detection.calibration import calibrate
 from ethanose.evaluation.drives import Trial, outcome, outcome_table
 from ethanose.evaluation.report import Table
 from ethanose.recordings.dataset import read_dataset

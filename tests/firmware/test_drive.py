@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from ethanose.cabin import RATE_HZ
+from ethanose.calibration.fitting import calibrate
 from ethanose.detection import AlertKind, Detector, State
-from ethanose.detection.calibration import calibrate
 from ethanose.devices.bridge import SerialBridge
 from ethanose.devices.source import stack
 from ethanose.messaging import topics

@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 from functools import cache
 
-from ethanose.detection.calibration import calibrate
+from ethanose.calibration.fitting import calibrate
 from ethanose.modelfile import load_model, save_model
 from ethanose.simulation import simulate
 from ethanose.unit.clock import Clock

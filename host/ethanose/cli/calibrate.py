@@ -17,7 +17,7 @@ def command(clean: tuple[Path, ...], model: Path | None, out: Path) -> None:
     CLEAN are files or folders. Half an hour will do; several days narrow the clean-air range, so
     that weaker vapour is seen at power-on.
     """
-    from ethanose.detection.calibration import calibrate
+    from ethanose.calibration.fitting import calibrate
     from ethanose.errors import EthanoseError
     from ethanose.modelfile import check_destination, load_model, save_model
     from ethanose.recordings.dataset import recording_files

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from ethanose.calibration.fitting import calibrate
 from ethanose.dashboard.fleet.sensors import ailments
 from ethanose.dashboard.server import Dashboard
 from ethanose.demo.broker import embedded_broker
 from ethanose.demo.cars import CARS, OPEN_DRINK, driving
 from ethanose.detection import AlertKind
-from ethanose.detection.calibration import calibrate
 from ethanose.errors import EthanoseError
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.client import Client

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ethanose.calibration.fitting import recovering, window_labels
 from ethanose.detection import AlertKind, Floats, Model, Recording, State, Window, replay
-from ethanose.detection.calibration import recovering, window_labels
 from ethanose.evaluation.intervals import poisson_upper, share_interval
 from ethanose.evaluation.report import Table
 

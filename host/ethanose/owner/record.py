@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ethanose.calibration.fitting import LEAST_CLEAN_S
 from ethanose.detection import FrontEnd, State
-from ethanose.detection.calibration import LEAST_CLEAN_S
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.owner.panel import Ratios, minutes, panel, times

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ethanose.calibration.fitting import Survey
 from ethanose.detection import Floats, Model
-from ethanose.detection.calibration import Survey
 from ethanose.evaluation.drives import Trial
 from ethanose.evaluation.intervals import Interval, auroc_interval
 from ethanose.evaluation.splits import group_folds

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ethanose.calibration.fitting import Survey
 from ethanose.detection import Model, Recording
-from ethanose.detection.calibration import Survey
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.drives import Outcome, Trial, outcome
 from ethanose.evaluation.intervals import MIN_GROUPS, Interval

@@ -11,8 +11,8 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, tra
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ethanose.calibration.fitting import Survey
 from ethanose.detection import Floats, Recording
-from ethanose.detection.calibration import Survey
 from ethanose.detection.conditioning import condition
 from ethanose.detection.decision.features import plain_table
 from ethanose.detection.model import Conditioning, DriftLine

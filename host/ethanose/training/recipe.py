@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from ethanose import __version__
+from ethanose.calibration.fitting import Survey, clean_air, sample_interval_s, unfitted
 from ethanose.detection import Floats, FrontEnd, Model, Recording
-from ethanose.detection.calibration import Survey, clean_air, sample_interval_s, unfitted
 from ethanose.detection.conditioning import condition
 from ethanose.detection.decision.features import FeatureTable
 from ethanose.detection.model import Band, Conditioning, Svm

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from ethanose.calibration.fitting import Survey
 from ethanose.detection import Model
-from ethanose.detection.calibration import Survey
 from ethanose.detection.conditioning import condition
 from ethanose.detection.model import Band, Conditioning, DriftLine, Svm
 from ethanose.detection.signal.windows import MEAN

@@ -1,0 +1,1 @@
+"""Learning from recordings with numpy alone, so that it runs on a unit as well as a laptop."""
