@@ -10,11 +10,12 @@ from schemdraw import Drawing, flow
 from ethanose import cabin
 from ethanose.detection import FrontEnd
 from ethanose.devices import annunciator, reference
+from ethanose.owner.circuits import BUILDS
 
 FRONT_END = FrontEnd()
 FILTER = "100 nF"
 # The Pi's header: GPIO number to pin number.
-HEADER = {8: 24, 9: 21, 10: 19, 11: 23, 17: 11, 22: 15, 27: 13}
+HEADER = {2: 3, 3: 5, 8: 24, 9: 21, 10: 19, 11: 23, 17: 11, 22: 15, 27: 13}
 BLUE, GREY = "#1558b0", "#777777"
 Pins = list[tuple[str, str, str]]  # from the top down: name, number, and what it is wired to
 
@@ -68,14 +69,14 @@ def inputs() -> None:
     divider(reference.DIVIDER_KOHM, f"ch{reference.CHANNEL}")
 
 
-def chip(name: str, left: Pins, right: Pins, w: float) -> None:
+def chip(name: str, left: Pins, right: Pins, w: float, h: float = 8) -> None:
     sides = {"left": left, "right": right}
     pins = [
         elm.IcPin(name=pin, pin=number, side=side, anchorname=f"{side}{row}")
         for side, rows in sides.items()
         for row, (pin, number, _) in reversed(list(enumerate(rows)))
     ]
-    body = elm.Ic(pins=pins, size=(w, 8), leadlen=1).at((0, 0)).theta(0)
+    body = elm.Ic(pins=pins, size=(w, h), leadlen=1).at((0, 0)).theta(0)
     body.label(name, loc="top", fontsize=16)
     for side, rows in sides.items():
         for row, (_, _, goes_to) in enumerate(rows):
@@ -118,6 +119,31 @@ def nano() -> None:
     chip("Arduino Nano", [(f"A{n}", "", to) for n, to in enumerate(input_names())], right, 4)
 
 
+def starter() -> None:
+    front_end = BUILDS["starter"].circuit.applied_to(FRONT_END)
+    assert front_end.divider_kohm
+    elm.Label().at((4.5, 3.2)).label("Each of the two modules", fontsize=16)
+    module = flow.Box(w=2.6, h=2.2).at((-2.6, 0)).theta(0).anchor("W").label("MQ-3\nmodule")
+    elm.Line().at(module.N).up(0.6).label("VCC", loc="bottom")
+    elm.Vdd().label("Pi 5 V, pin 4", color=BLUE)
+    elm.Line().at(module.S).down(1.9).label("GND", loc="bottom")
+    elm.Ground()
+    elm.Line().at(module.E).right(1.2).label("AO")
+    divider(front_end.divider_kohm, "A0 or A1")
+
+
+def ads1115() -> None:
+    left = [("A0", "", "ch0"), ("A1", "", "ch1"), ("A2", "", "ground"), ("A3", "", "ground")]
+    right = [
+        ("VDD", "", "Pi 3.3 V, pin 1"),
+        ("GND", "", "Pi ground, pin 9"),
+        ("SCL", "", f"Pi {gpio(3)}"),
+        ("SDA", "", f"Pi {gpio(2)}"),
+        ("ADDR", "", "ground"),
+    ]
+    chip("ADS1115 board", left, right, 4, h=5)
+
+
 def annunciators() -> None:
     elm.Dot(open=True).at((0, 0)).label(gpio(annunciator.BUZZER_GPIO), loc="left", color=BLUE)
     elm.Resistor().right().label(kohm(1))
@@ -146,7 +172,7 @@ def power() -> None:
 
     elm.Dot(open=True).at((0, 0)).label("12 V, on with\nthe ignition", loc="left", color=BLUE)
     fused = elm.Fuse().right().label("5 A").dot()
-    elm.Zener().down().reverse().label("1.5KE24A")
+    elm.Zener().down().reverse().label("1.5KE33A")
     elm.Line().down().toy(-5.5).dot()
     feed = elm.Line().at(fused.end).right(1.5).dot()
     rows = [
@@ -196,6 +222,8 @@ DRAWINGS: dict[str, Callable[[], None]] = {
     "inputs": inputs,
     "mcp3008": mcp3008,
     "nano": nano,
+    "starter": starter,
+    "ads1115": ads1115,
     "annunciators": annunciators,
     "power": power,
     "cabin": cabin_plan,

@@ -47,7 +47,7 @@ cp -r "$here"/../{pyproject.toml,README.md,LICENSE,host,models} "$sources"
 "${pip[@]}" --no-deps "$sources"
 # Shows that the unit loads, and writes the bytecode that ethanose.service asks for.
 PYTHONOPTIMIZE=2 PYTHONPYCACHEPREFIX=$release/bytecode "$release/bin/python" -P -c \
-    'import ethanose.cli.run, ethanose.devices.bridge, ethanose.unit.service.loop, gpiozero.pins.local'
+    'import ethanose.cli.run, ethanose.devices.bridge, ethanose.devices.iio, ethanose.unit.service.loop, gpiozero.pins.local'
 
 step "User, settings and service"
 install -D -m 644 "$here/sysusers.conf" /etc/sysusers.d/ethanose.conf
@@ -57,6 +57,7 @@ install -d -o ethanose -g ethanose -m 750 /var/lib/ethanose
 ln -sfT /run/ethanose/unit.sock /var/lib/ethanose/unit.sock
 [[ -e $settings ]] || install -D -m 644 "$here/../host/ethanose/unit/ethanose.toml" $settings
 install -m 644 "$here/ethanose.service" /etc/systemd/system/
+install -D -m 644 "$here/journald.conf" /etc/systemd/journald.conf.d/90-ethanose.conf
 if command -v raspi-config >/dev/null; then raspi-config nonint do_spi 0; fi
 previous=$(readlink $prefix/current || true)
 sync
@@ -66,6 +67,8 @@ systemctl enable ethanose.service
 sync
 if [[ -d /run/systemd/system ]]; then
     systemctl daemon-reload
+    systemctl restart systemd-journald.service
+    journalctl --flush
     if ! systemctl restart ethanose.service; then
         # systemd keeps trying, so this is enough to bring the old release back.
         if [[ $previous ]]; then ln -sfn "$previous" $prefix/current; fi
@@ -73,4 +76,4 @@ if [[ -d /run/systemd/system ]]; then
     fi
 fi
 
-step "Installed. Settings are in $settings. Next: sudo ethanose doctor"
+step "Installed. Settings are in $settings. Next: sudo ethanose setup"

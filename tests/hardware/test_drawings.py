@@ -14,6 +14,7 @@ from ethanose.devices import annunciator, mcp3008, reference
 HARDWARE = Path(__file__).parents[2] / "hardware"
 DRAW = runpy.run_path(str(HARDWARE / "draw.py"))
 README = (HARDWARE / "README.md").read_text(encoding="utf-8")
+STARTER = (HARDWARE / "starter.md").read_text(encoding="utf-8")
 
 
 def labels(svg):
@@ -22,7 +23,7 @@ def labels(svg):
 
 @pytest.mark.parametrize("name", DRAW["DRAWINGS"])
 def test_each_drawing_is_shown_and_is_as_the_code_would_draw_it(name):
-    assert f"]({name}.svg)" in README
+    assert f"]({name}.svg)" in README + STARTER
     assert labels((HARDWARE / f"{name}.svg").read_bytes()) == labels(DRAW["render"](name))
 
 
@@ -30,8 +31,8 @@ def test_header_pins_are_the_ones_that_gpiozero_knows():
     header = MockFactory().board_info.headers["J8"].pins
     for number, pin in DRAW["HEADER"].items():
         assert header[pin].name == f"GPIO{number}"
-    named = {pin: header[pin].name for pin in (1, 2, 3, 5, 9, 17, 25)}
-    assert named == {1: "3V3", 2: "5V", 3: "GPIO2", 5: "GPIO3", 9: "GND", 17: "3V3", 25: "GND"}
+    named = {pin: header[pin].name for pin in (1, 2, 4, 9, 17, 25)}
+    assert named == {1: "3V3", 2: "5V", 4: "5V", 9: "GND", 17: "3V3", 25: "GND"}
 
 
 def test_the_adc_is_drawn_on_the_bus_that_the_driver_opens():

@@ -1,5 +1,7 @@
 """The service file."""
 
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,3 +44,16 @@ def test_its_user_is_made_with_the_groups_of_the_devices(program, tmp_path):
 def test_the_installer_passes_shellcheck(program):
     said = subprocess.run([program("shellcheck"), SYSTEMD / "install.sh"], capture_output=True)
     assert (said.returncode, said.stdout) == (0, b"")
+
+
+def test_the_log_is_kept_on_the_card_although_raspberry_pi_os_says_otherwise(program, tmp_path):
+    installer = (SYSTEMD / "install.sh").read_text(encoding="utf-8")
+    ours = tmp_path / re.search(r'journald.conf" /(\S+)', installer)[1]
+    theirs = tmp_path / "usr/lib/systemd/journald.conf.d/40-rpi-volatile-storage.conf"
+    for path in ours, theirs:
+        path.parent.mkdir(parents=True)
+    shutil.copy(SYSTEMD / "journald.conf", ours)
+    theirs.write_text("[Journal]\nStorage=volatile\n", encoding="utf-8")
+    command = [program("systemd-analyze"), f"--root={tmp_path}", "cat-config"]
+    merged = subprocess.check_output([*command, "systemd/journald.conf"], text=True)
+    assert re.findall(r"(?m)^Storage=(\w+)", merged) == ["volatile", "persistent"]

@@ -17,7 +17,7 @@ from ethanose.detection import FrontEnd
 from ethanose.devices.source import INPUTS, Reading, SourceDown, channels_of
 
 DEVICES = Path("/sys/bus/iio/devices")
-ADS1115 = {"bits": 15, "reference_v": 4.096}  # its sixteenth bit is the sign
+ADS1115 = {"bits": 15, "reference_v": 2.048}  # at its default gain; a sixteenth bit is the sign
 
 
 class _Input(NamedTuple):
