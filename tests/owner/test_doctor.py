@@ -4,16 +4,19 @@ import shutil
 import socket
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from ethanose.cures import SENSOR_AILMENTS
-from ethanose.detection import Health
+from ethanose.detection import FrontEnd, Health, Recording, Samples
 from ethanose.errors import EthanoseError
+from ethanose.notifying.notifier import Notifier
 from ethanose.owner.doctor import examine
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
 from support.broker import Mosquitto, mosquitto, wait_for  # noqa: F401
 from support.car_owner import Cabin, owners_settings, running
+from support.destinations import SECRET, Webhook, notify_file
 
 shares_a_unit = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 
@@ -138,3 +141,45 @@ def test_a_running_unit_is_asked_and_its_broker_gets_no_second_login(mosquitto, 
         wait_for(lambda: findings()["broker"].grade == "fail")
         with pytest.raises(EthanoseError, match="reads spi, not mock"):
             examine(settings, source="mock")
+
+
+@pytest.fixture
+def measure(cli, tmp_path):
+    """Examines two sensors of this resistance on the MCP3008, behind this load."""
+
+    def run(sensor_kohm, load_kohm=10):
+        counts = FrontEnd(load_kohm=load_kohm).convert(np.array(sensor_kohm), "kohm", "counts")
+        values = np.random.default_rng(0).normal(counts, 0.5, (120, 2)).round()
+        drive = Recording("two", ("ch0", "ch1"), "counts", Samples(np.arange(120) / 2, values))
+        write_recording(tmp_path / "two.csv", drive)
+        source = f"mock:{tmp_path / 'two.csv'}"
+        said = cli("doctor", "--source", source, "--state-dir", tmp_path).output
+        return {line.split()[1]: line for line in said.splitlines()[:-2]}
+
+    return run
+
+
+def test_two_sensors_that_suit_their_resistors_are_measured_and_pass(measure):
+    found = measure(30)
+    assert found["ch1"].startswith("ok") and "30 kOhm" in found["ch1"]
+    assert not {"ch2", "circuit"} & found.keys()
+
+
+def test_a_sensor_of_300_kohm_gets_its_resistors_named(measure):
+    assert "load_kohm = 100 and divider_kohm = [100, 200]" in measure(300)["circuit"]
+
+
+def test_so_does_a_module_with_its_own_load(measure):
+    as_bought = measure(50, load_kohm=1)["circuit"].partition("1 kOhm load")[2]
+    assert "about 50 kOhm" in as_bought
+    assert "load_kohm = 22 " in as_bought
+
+
+def test_a_destination_that_fails_is_shown_without_its_secret(tmp_path):
+    with Webhook() as down:
+        settings = owners_settings(tmp_path, source="mock", notify_file=notify_file(tmp_path, down))
+        settings.state_dir.mkdir()
+        Notifier(settings.notify_file, settings.state_dir).test()
+    (finding,) = (each for each in examine(settings) if each.part == "notify")
+    assert finding.grade == "fail" and "line 1 (json)" in finding.message
+    assert SECRET not in finding.message

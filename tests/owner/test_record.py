@@ -31,7 +31,7 @@ posix = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix so
 def take(settings, folder, typed, kind="alcohol", length_s=1800):
     model = load_model(settings.model)
     with probing(settings, model, speed=float("inf")) as probe:
-        return " ".join(record(probe, model.front_end, folder, Take(kind, length_s), typed))
+        return " ".join(record(probe, folder, Take(kind, length_s), typed))
 
 
 def presses(at_s):

@@ -1,6 +1,5 @@
 """`ethanose doctor`."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,15 @@ import click
 
 from ethanose.cli._base import PATH
 from ethanose.cli._broker import broker_fields
+from ethanose.cli._unit import SOURCE_HELP, sensors_option, without_warnings
 from ethanose.cli.run import config_option
 
 
 @click.command("doctor", short_help="Check every part of a unit, and say how to mend it.")
 @click.option("--swab", is_flag=True, help="Test the sensors and the alert with an alcohol wipe.")
 @config_option
-@click.option("--source", help="spi, serial:PORT, mock or mock:FILE.")
+@click.option("--source", help=SOURCE_HELP)
+@sensors_option
 @click.option("--model", type=PATH)
 @broker_fields
 @click.option("--unit-id")
@@ -30,11 +31,11 @@ def command(swab: bool, config: Path | None, **overrides: Any) -> None:
     from ethanose.unit.settings import load_settings
 
     settings = load_settings(config, **overrides)
-    logging.disable(logging.WARNING)  # the findings say it all, once
-    try:
+    with without_warnings():
         if swab:
             from ethanose.owner.keys import keyboard
-            from ethanose.owner.swab import swab_test, unit_running
+            from ethanose.owner.probe import unit_running
+            from ethanose.owner.swab import swab_test
 
             with unit_running(settings), keyboard() as typed:
                 findings = swab_test(settings, typed, overrides["source"])
@@ -42,7 +43,5 @@ def command(swab: bool, config: Path | None, **overrides: Any) -> None:
             from ethanose.owner.doctor import examine
 
             findings = examine(settings, overrides["source"])
-    finally:
-        logging.disable(logging.NOTSET)
     print_findings(findings)
     sys.exit(bool(failures(findings)))

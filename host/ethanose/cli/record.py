@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ethanose.cli._base import PATH
+from ethanose.cli._unit import SOURCE_HELP, sensors_option
 from ethanose.cli.run import config_option
 
 KINDS = click.Choice(["clean", "alcohol"])
@@ -17,8 +18,9 @@ KINDS = click.Choice(["clean", "alcohol"])
 @click.option("--out", "folder", type=PATH, default="recordings", help="The data set's folder.")
 @click.option("--minutes", default=30.0, help="Stop after this long.")
 @config_option
-@click.option("--source", help="spi, serial:PORT (such as serial:COM3), mock or mock:FILE.")
-@click.option("--model", type=PATH, help="Names the sensors.  [default: as in the settings]")
+@click.option("--source", help=SOURCE_HELP)
+@sensors_option
+@click.option("--model", type=PATH, help="[default: as in the settings]")
 @click.option("--state-dir", type=PATH, help="Of a running unit, whose sensors are then shared.")
 @click.option("--speed", default=1.0, help="Play a mock this many times faster than life.")
 def command(
@@ -60,7 +62,7 @@ def command(
     before = [signal.signal(ending, interrupt) for ending in endings]
     try:
         with probing(settings, model, overrides["source"], speed) as probe, keyboard() as typed:
-            for line in record(probe, model.front_end, folder, Take(kind, 60 * minutes), typed):
+            for line in record(probe, folder, Take(kind, 60 * minutes), typed):
                 click.echo(line)
     finally:
         for ending, handler in zip(endings, before, strict=True):

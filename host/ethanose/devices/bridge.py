@@ -55,7 +55,7 @@ class SerialBridge:
         self._bauds = deque(_BAUDS)  # the first is in use
         self._last: Frame | None = None
         self._decoder, self._plain = Decoder(), PlainDecoder(self._front_end.top_count)
-        self._allowed_misses = 1
+        self.plain_lines = False  # whether the board has printed any
         self._misses = 0
         self._error = ""
 
@@ -92,7 +92,7 @@ class SerialBridge:
         if frames := self._decoder.feed(data):
             return frames
         if frames := self._plain.feed(data):
-            self._allowed_misses = _SLOW_SKETCH_READS
+            self.plain_lines = True
         return frames
 
     def _find(self) -> str:
@@ -152,7 +152,7 @@ class SerialBridge:
             return (
                 f"the Nano speaks protocol {version}, not {VERSION}; upload this release's sketch"
             )
-        if self._misses <= self._allowed_misses:
+        if self._misses <= (_SLOW_SKETCH_READS if self.plain_lines else 1):
             return ""
         silent = "no valid line from the board; check the cable, and that the sketch is uploaded"
         return self._plain.problem or silent

@@ -46,15 +46,23 @@ def channels_of(sensors: Sequence[str]) -> tuple[int, ...]:
     return tuple(range(len(sensors)))
 
 
-def portable(counts: Floats, front_end: FrontEnd) -> tuple[Floats, Unit]:
-    """Counts as a recording should hold them, and their unit.
+def recording_unit(front_end: FrontEnd) -> Unit:
+    """What a recording from this circuit holds.
 
-    A recording's counts are read as those of the default circuit. Any other circuit's are turned
-    into the sensors' resistance, which means the same to every model.
+    A recording's counts are always read as those of the default circuit. From any other circuit it
+    holds the sensors' resistance instead, which means the same to every model.
     """
-    if front_end == FrontEnd():
-        return counts, "counts"
-    return front_end.convert(counts, "counts", "kohm").round(4), "kohm"
+    return "counts" if front_end == FrontEnd() else "kohm"
+
+
+def portable_samples(counts: Samples, front_end: FrontEnd) -> Samples:
+    """`counts` in the `recording_unit` of their circuit."""
+    return Samples(**vars(counts) | {"values": portable(counts.values, front_end)[0]})
+
+
+def portable(counts: Floats, front_end: FrontEnd) -> tuple[Floats, Unit]:
+    unit = recording_unit(front_end)
+    return front_end.convert(counts, "counts", unit).round(4), unit
 
 
 def stack(time_s: Sequence[float], readings: Sequence[Reading]) -> Samples:

@@ -50,3 +50,16 @@ def suited_to(sensor_kohm: float, front_end: FrontEnd) -> FrontEnd:
         (replace(front_end, load_kohm=load_kohm) for load_kohm in _LOADS_KOHM),
         key=lambda each: abs(math.log(each.effective_load_kohm / wanted_kohm)),
     )
+
+
+def what_to_fit(sensor_kohm: float, front_end: FrontEnd) -> str:
+    """The resistors that suit such a sensor, and the settings that describe them, as advice."""
+    suited = suited_to(sensor_kohm, front_end)
+    if suited == front_end:
+        return "no other set of resistors suits them all better; replace the odd sensor"
+    parts = f"replace each load resistor with {suited.load_kohm:g} kOhm"
+    settings = f"load_kohm = {suited.load_kohm:g}"
+    if suited.divider_kohm and suited.divider_kohm != front_end.divider_kohm:
+        parts += " and each divider with {:g} and {:g} kOhm".format(*suited.divider_kohm)
+        settings += " and divider_kohm = [{:g}, {:g}]".format(*suited.divider_kohm)
+    return f"{parts}, then set {settings} under [circuit]"

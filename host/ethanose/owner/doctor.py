@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import date
 
-from ethanose.cures import SWAB_EVERY_DAYS
+from ethanose.cures import SWAB_CURE, SWAB_EVERY_DAYS, part_cure
 from ethanose.detection import Model, State
 from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.power import undervoltage
@@ -20,6 +20,7 @@ from ethanose.messaging.client import PATIENCE_S, Client
 from ethanose.messaging.clock import clock_synced
 from ethanose.messaging.payloads import ModelInfo
 from ethanose.modelfile import load_model
+from ethanose.notifying.notifier import Notifier
 from ethanose.owner.export import reading
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.probe import probing
@@ -31,7 +32,7 @@ from ethanose.unit.sensor_socket import Tick
 from ethanose.unit.settings import Settings
 
 _BEEP_S = 0.4
-_NO_BROKER = Finding("broker", Grade.NOTE, "none is set, so alerts stay in the car")
+_NO_BROKER = Finding("broker", Grade.NOTE, "no broker is set, so no dashboard hears this unit")
 
 
 def examine(settings: Settings, source: str | None = None) -> list[Finding]:
@@ -51,7 +52,7 @@ def examine(settings: Settings, source: str | None = None) -> list[Finding]:
         unit,
         _failed("model", unusable or faults.get("model"))
         or _model(settings, model, last.state.model),
-        *sensor_findings(heard, model.front_end),
+        *sensor_findings(heard, probe.front_end),
         _failed("power", faults.get("power")) or _power(),
         _failed("gpio", faults.get("buzzer")) or _gpio(settings, running),
         _failed("disk", faults.get("journal") or unreadable) or _disk(settings),
@@ -59,6 +60,7 @@ def examine(settings: Settings, source: str | None = None) -> list[Finding]:
         _failed("broker", faults.get("broker"))
         or (_units_broker(last) if running else _try_broker(settings.broker, settings.unit_id)),
         *_outbox(waiting, bool(last.broker_url if running else settings.broker)),
+        *notification_findings(settings),
         _swab(last.state.last_swab or last_swab),
     ]
 
@@ -87,7 +89,7 @@ def _model(settings: Settings, on_disk: Model, in_use: ModelInfo) -> Finding:
 
 def _power() -> Finding:
     if undervoltage() is None:
-        return Finding("power", Grade.NOTE, "this machine does not report undervoltage")
+        return Finding("power", Grade.NOTE, "this machine cannot tell whether its supply is low")
     return Finding("power", Grade.OK, "the Pi reports no undervoltage")
 
 
@@ -177,10 +179,29 @@ def _outbox(waiting: int, has_broker: bool) -> Iterator[Finding]:
         yield Finding("alerts", Grade.WARN, message)
 
 
+def notification_findings(settings: Settings, waiting: Grade = Grade.WARN) -> Iterator[Finding]:
+    """How the latest attempt to reach each destination went. Nothing is sent from here."""
+    if settings.notify_file is None:
+        if settings.broker is None:
+            message = "nobody is told of alerts; `sudo ethanose setup` can add a phone or a server"
+            yield Finding("notify", Grade.NOTE, message)
+        return
+    statuses = Notifier(settings.notify_file, settings.state_dir).statuses()
+    if not statuses:
+        yield Finding("notify", Grade.WARN, f"{settings.notify_file} holds no URL; add one")
+    for each in statuses:
+        if each.problem:
+            message = f"{each.name}: {each.problem}. {part_cure('notifications')}"
+            yield Finding("notify", Grade.FAIL, message)
+        elif each.waiting:
+            yield Finding("notify", waiting, f"{each.name}: {each.waiting} not yet delivered")
+        else:
+            yield Finding("notify", Grade.OK, f"{each.name}: nothing has failed or is waiting")
+
+
 def _swab(last: date | None) -> Finding:
-    cure = "only `ethanose doctor --swab` finds sensors that have all gone deaf"
     if last is None:
-        return Finding("swab", Grade.WARN, f"never passed; {cure}")
+        return Finding("swab", Grade.WARN, f"the swab test has never passed. {SWAB_CURE}")
     if (date.today() - last).days > SWAB_EVERY_DAYS:
-        return Finding("swab", Grade.WARN, f"last passed on {last}, which is long ago; {cure}")
+        return Finding("swab", Grade.WARN, f"the swab test last passed on {last}. {SWAB_CURE}")
     return Finding("swab", Grade.OK, f"last passed on {last}")

@@ -1,4 +1,4 @@
-"""The live bars, and the instruction under them, that `record` and the swab test show."""
+"""The live bars, and the instruction under them, that `record` and the tests with alcohol show."""
 
 import math
 from collections import deque
@@ -12,8 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from ethanose.cures import health_name
 from ethanose.detection import Floats, FrontEnd, Health, State
-from ethanose.devices.source import TOP_COUNT
 from ethanose.unit.sensor_socket import Tick
 
 _CLEAN_ROWS, _RECENT_ROWS = 20, 5  # medians, so that one bad sample moves neither
@@ -50,7 +50,7 @@ Show = Callable[[Tick, Sequence[str], str, str], None]
 
 
 @contextmanager
-def panel(title: str, keys: str) -> Iterator[Show]:
+def panel(title: str, keys: str, front_end: FrontEnd) -> Iterator[Show]:
     """Yield `show(tick, a note for each sensor, status, instruction)`.
 
     Without a terminal it prints each new instruction and nothing else.
@@ -71,7 +71,7 @@ def panel(title: str, keys: str) -> Iterator[Show]:
             word = "alcohol vapour" if state.state is State.ALCOHOL else state.state
             lines = (
                 Text.assemble((title + mock, "bold"), f"  {status}"),
-                _bars(tick, notes),
+                _bars(tick, notes, front_end.top_count),
                 Text.assemble(f"Detector: {word.replace('_', ' ')}  ", (fault, "bold red")),
                 Text(f"\n{instruction}", "bold"),
                 Text(keys, "dim"),
@@ -89,19 +89,19 @@ def minutes(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(int(seconds), 60))
 
 
-def _bars(tick: Tick, notes: Sequence[str]) -> Table:
+def _bars(tick: Tick, notes: Sequence[str], top_count: int) -> Table:
     table = Table.grid(padding=(0, 1), expand=True)
     table.add_column(no_wrap=True)
     table.add_column(ratio=1)
-    table.add_column(justify="right", width=4)
-    table.add_column(width=20, no_wrap=True)
+    table.add_column(justify="right", width=len(str(top_count)))
+    table.add_column(width=22, no_wrap=True)
     for sensor, count, note in zip(tick.state.sensors, tick.reading.counts, notes, strict=True):
-        known = not math.isnan(count)
-        colour = "cyan" if sensor.health is Health.OK else "red"
+        known, working = not math.isnan(count), sensor.health is Health.OK
+        colour = "cyan" if working else "red"
         table.add_row(
             Text(f"{sensor.name} {sensor.place}"),
-            ProgressBar(TOP_COUNT + 1, count if known else 0, complete_style=colour),
+            ProgressBar(top_count + 1, count if known else 0, complete_style=colour),
             f"{count:.0f}" if known else "-",
-            Text.assemble(note, ("" if sensor.health is Health.OK else f" {sensor.health}", "red")),
+            Text.assemble(note, ("" if working else f" {health_name(sensor.health)}", "red")),
         )
     return table

@@ -1,37 +1,73 @@
-"""The sensors as an owner's tools see them: through the running unit, or else directly."""
+"""How the owner's commands reach the sensors: through the running unit, or else directly."""
 
+import os
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from typing import NamedTuple
 
-from ethanose.detection import Detector, Model
+from ethanose.detection import Detector, FrontEnd, Model
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.unit.clock import Clock
+from ethanose.unit.fitting import circuit_of, find_fitting
 from ethanose.unit.sensor_socket import Link, Tick
+from ethanose.unit.service.loop import Service
 from ethanose.unit.service.messages import Reporter
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Feed, open_source
 
 
 class Probe(NamedTuple):
-    ticks: Iterator[Tick]  # they end only with a recording behind `mock:FILE`
+    ticks: Iterator[Tick]  # one for each sample; they end only when a `mock:FILE` does
+    front_end: FrontEnd
     link: Link | None  # None: no unit is running
+
+    def unit(self) -> Link:
+        """The link, for a command that cannot do without a running unit."""
+        if self.link is None:
+            raise EthanoseError("the unit cannot be reached; check that its disk can be written")
+        return self.link
 
 
 @contextmanager
 def probing(
     settings: Settings, model: Model, source: str | None = None, speed: float = 1.0
 ) -> Iterator[Probe]:
-    """A running unit must read `source`, if the owner named one. `speed` is for a mock alone."""
+    """If the owner named a `source`, a running unit must be reading it. `speed` is for a mock."""
     if link := Link.to(settings.state_dir):
         with closing(link):
-            yield Probe(_shared(link, settings, source), link)
+            ticks = _shared(link, settings, source)
+            first = next(ticks)
+            sensors = tuple(sensor.name for sensor in first.state.sensors)
+            front_end = circuit_of(settings, sensors, model.front_end)
+            yield Probe(chain([first], ticks), front_end, link)
     else:
+        model = find_fitting(settings, model).adapt(model)
         with closing(open_source(settings.source, model)) as feed:
             clock = Clock(speed if feed.simulated else 1.0)
-            yield Probe(_direct(feed, settings, model, clock), None)
+            yield Probe(_direct(feed, settings, model, clock), model.front_end, None)
+
+
+@contextmanager
+def unit_running(settings: Settings) -> Iterator[None]:
+    """For a command that needs a whole unit. One is run for as long as it lasts, if none is."""
+    if link := Link.to(settings.state_dir):
+        link.close()
+        yield
+        return
+    if not hasattr(socket, "AF_UNIX"):
+        raise EthanoseError(
+            "this needs Linux or macOS; on Windows, `ethanose record` shows readings"
+        )
+    if settings.state_dir.exists() and settings.state_dir.stat().st_uid != os.geteuid():
+        raise EthanoseError(
+            f"{settings.state_dir}: its unit is not running; first: sudo systemctl start ethanose"
+        )
+    with Service(settings).in_background():
+        yield
 
 
 def _shared(link: Link, settings: Settings, source: str | None) -> Iterator[Tick]:

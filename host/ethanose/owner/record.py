@@ -12,8 +12,9 @@ import numpy as np
 
 from ethanose.calibration.fitting import LEAST_CLEAN_S
 from ethanose.detection import FrontEnd, State
-from ethanose.devices.source import stack
+from ethanose.devices.source import portable_samples, recording_unit, stack
 from ethanose.errors import EthanoseError
+from ethanose.messaging.payloads import UnitState
 from ethanose.owner.panel import Ratios, minutes, panel, times
 from ethanose.owner.probe import Probe
 from ethanose.recordings.writer import RecordingWriter
@@ -76,20 +77,18 @@ def recorded(folder: Path, kind: str) -> int:
     return len(list(folder.glob(f"*{kind}-[0-9]*.csv")))
 
 
-def record(
-    probe: Probe, front_end: FrontEnd, folder: Path, take: Take, typed: Callable[[], str]
-) -> Iterator[str]:
+def record(probe: Probe, folder: Path, take: Take, typed: Callable[[], str]) -> Iterator[str]:
     """Record until the time is up, Q or Ctrl-C. Yields what there is to say of the result."""
     first = _first_reading(probe.ticks)
     if probe.link and take.kind == "alcohol":
         probe.link.declare_test()
-    path = _next_path(folder, take.kind, first.state.simulated)
-    writer = RecordingWriter(path, [sensor.name for sensor in first.state.sensors])
+    path = next_path(folder, take.kind, first.state.simulated)
+    writer = open_recording(path, first.state, probe.front_end)
     failure = None
     try:
         with writer, suppress(KeyboardInterrupt):
             ticks = itertools.chain([first], probe.ticks)
-            _guide(ticks, first.time_s, Ratios(front_end), path, writer, take, typed)
+            _guide(ticks, first.time_s, probe.front_end, path, writer, take, typed)
     except EthanoseError as error:
         failure = error
     except OSError as error:
@@ -99,24 +98,40 @@ def record(
         raise failure
 
 
+def open_recording(
+    path: Path, state: UnitState, front_end: FrontEnd, dose_ppm: float | None = None
+) -> RecordingWriter:
+    """A new file that says which unit made it. Give it `portable_samples`."""
+    sensors = [sensor.name for sensor in state.sensors]
+    return RecordingWriter(
+        path,
+        sensors,
+        recording_unit(front_end),
+        simulated=state.simulated,
+        unit_id=state.unit,
+        dose_ppm=dose_ppm,
+    )
+
+
 def _guide(
     ticks: Iterator[Tick],
     start_s: float,
-    ratios: Ratios,
+    front_end: FrontEnd,
     path: Path,
     writer: RecordingWriter,
     take: Take,
     typed: Callable[[], str],
 ) -> None:
     keys = "Q finishes" if take.kind == "clean" else "SPACE marks the onset and the end; Q finishes"
-    synced_s, held = 0.0, False
-    with panel(f"Recording {path}", keys) as show, path.open("ab") as same_file:
+    ratios, synced_s, held = Ratios(front_end), 0.0, False
+    with panel(f"Recording {path}", keys, front_end) as show, path.open("ab") as same_file:
         for tick in ticks:
             pressed = set(typed().lower())
             take.step(tick.time_s - start_s, tick.state.state, bool(pressed & set(" \r\n")))
             if take.done or "q" in pressed:
                 return
-            writer.write(stack([tick.time_s], [tick.reading]), np.array([take.alcohol]))
+            samples = portable_samples(stack([tick.time_s], [tick.reading]), front_end)
+            writer.write(samples, np.array([take.alcohol]))
             if take.elapsed_s - synced_s >= _SYNC_EVERY_S:
                 os.fsync(same_file.fileno())
                 synced_s = take.elapsed_s
@@ -130,7 +145,7 @@ def _guide(
 
 
 def _first_reading(ticks: Iterator[Tick]) -> Tick:
-    """So that a wrong port leaves no empty file behind."""
+    """No file is made before this, so that a wrong port leaves no empty one behind."""
     problem, give_up_s = "the source gave no samples", math.inf
     for tick in ticks:
         if not all(map(math.isnan, tick.reading.counts)):
@@ -142,9 +157,11 @@ def _first_reading(ticks: Iterator[Tick]) -> Tick:
     raise EthanoseError(problem)
 
 
-def _next_path(folder: Path, kind: str, simulated: bool) -> Path:
-    """Numbered, not dated: a Pi's clock is often wrong."""
-    taken = (re.search(r"(?:clean|alcohol)-(\d+)\.csv", path.name) for path in folder.glob("*"))
+def next_path(folder: Path, kind: str, simulated: bool) -> Path:
+    """Recordings are numbered rather than dated, because a Pi's clock is often wrong."""
+    taken = (
+        re.search(r"(?:clean|alcohol|dose)-(\d+)\.csv", path.name) for path in folder.glob("*")
+    )
     number = 1 + max((int(found[1]) for found in taken if found), default=0)
     return folder / f"{SIMULATED_MARK * simulated}{kind}-{number:03}.csv"
 

@@ -1,63 +1,39 @@
-"""The swab test: the only way to find sensors that have all gone deaf together."""
+"""The swab test, which checks with an alcohol wipe that every sensor still responds."""
 
 import math
-import os
-import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
 from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import Health, State
 from ethanose.detection.health.wiring import WORKING
-from ethanose.errors import EthanoseError
 from ethanose.modelfile import load_model
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.panel import Ratios, minutes, panel, times
 from ethanose.owner.probe import probing
-from ethanose.unit.sensor_socket import Link, Tick
-from ethanose.unit.service.loop import Service
+from ethanose.unit.sensor_socket import Tick
 from ethanose.unit.settings import Settings
 
 ANSWER_RATIO = 2.0  # more than weather can do; a wipe should give many times this
 WIPE_S, SETTLE_S = 300.0, 900.0
-# With the wipe at one sensor, the detector may take it for a loose wire and the rest for deaf.
+# While the wipe is at one sensor, the detector may suspect a loose wire there, or that the others
+# do not respond. Neither counts against a sensor here.
 _WIRED = (*WORKING, Health.FLOATING, Health.UNRESPONSIVE)
-# A floating input keeps most of the reading before it, and never has more but for noise.
+# An unconnected input copies most of the count before it, and exceeds that only by noise.
 _ECHO_LEAST, _ECHO_NOISE_COUNTS = 0.88, 10.0
 _REPORT_S = 15.0  # for the unit to note the date and deliver its alert
-
-
-@contextmanager
-def unit_running(settings: Settings) -> Iterator[None]:
-    """The test covers the buzzer and the broker too, so a unit is run for it if none is."""
-    if link := Link.to(settings.state_dir):
-        link.close()
-        yield
-        return
-    if not hasattr(socket, "AF_UNIX"):
-        raise EthanoseError("the swab test needs Linux or macOS; `ethanose record` shows live bars")
-    if settings.state_dir.exists() and settings.state_dir.stat().st_uid != os.geteuid():
-        raise EthanoseError(
-            f"{settings.state_dir}: its unit is not running; first: sudo systemctl start ethanose"
-        )
-    with Service(settings).in_background():
-        yield
 
 
 def swab_test(
     settings: Settings, typed: Callable[[], str], source: str | None = None
 ) -> list[Finding]:
     """Guide the owner with a wipe. The unit notes the date if each sensor answers and it alerts."""
-    model = load_model(settings.model)
-    ratios = Ratios(model.front_end)
     with (
-        probing(settings, model, source) as (ticks, link),
-        panel("Swab test", "Q gives up") as show,
+        probing(settings, load_model(settings.model), source) as probe,
+        panel("Swab test", "Q gives up", probe.front_end) as show,
     ):
-        if link is None:
-            raise EthanoseError(f"{settings.state_dir}: the unit cannot be reached; check the disk")
+        link, ticks, ratios = probe.unit(), probe.ticks, Ratios(probe.front_end)
 
         def follow(limit_s: float, keys: Callable[[], str] = typed) -> Iterator[tuple[Tick, str]]:
             end_s = math.inf
@@ -74,7 +50,7 @@ def swab_test(
             show(tick, [""] * len(tick.state.sensors), left, _WAITING[tick.state.state])
         else:
             why = tick.state.fault or f"the state is {tick.state.state}"
-            return [Finding("swab", Grade.FAIL, f"not begun: {why}; it needs settled, clean air")]
+            return [Finding("swab", Grade.FAIL, f"not begun: {why}; the test needs clean air")]
 
         link.declare_test()
         ratios.hold()
@@ -101,7 +77,7 @@ _WAITING = {
 class _Wipe:
     def __init__(self, sensors: int) -> None:
         self._peaks = np.ones(sensors)
-        self._own = np.zeros(sensors, bool)  # seen apart from the input before it, so no echo
+        self._own = np.zeros(sensors, bool)  # has differed from the input before it
         self._alerted = False
 
     @property
@@ -122,7 +98,7 @@ class _Wipe:
         counts = np.array(tick.reading.counts)
         before = np.roll(counts, 1)
         self._own |= (counts < _ECHO_LEAST * before) | (counts > before + _ECHO_NOISE_COUNTS)
-        self._own[0] = True  # before it comes no sensor
+        self._own[0] = True  # the first sensor has none before it
         wired = [sensor.health in _WIRED for sensor in tick.state.sensors]
         self._peaks = np.where(wired, np.fmax(self._peaks, ratios), 1.0)
 
@@ -138,20 +114,20 @@ class _Wipe:
         rows = zip(tick.state.sensors, self._peaks, self.answered, strict=True)
         for sensor, peak, answered in rows:
             if answered:
-                message = f"rose {peak:.1f}x or more"
+                message = f"its response was {peak:.1f} times clean air, or more"
             elif sensor.health not in _WIRED:
                 message = str(SENSOR_AILMENTS[sensor.health])
             elif peak >= ANSWER_RATIO:
                 message = str(SENSOR_AILMENTS[Health.FLOATING])
             else:
                 cure = "if a fresh wipe was beside it, check its heater and wires, or replace it"
-                message = f"rose only {peak:.1f}x; {cure}"
+                message = f"its response was only {peak:.1f} times clean air; {cure}"
             grade = Grade.OK if answered else Grade.FAIL
             yield Finding(sensor.name, grade, f"{sensor.place}: {message}")
         if self._alerted:
             yield Finding("alert", Grade.OK, "raised as a test; check that it buzzed and arrived")
         else:
-            yield Finding("alert", Grade.FAIL, "none was raised; if the sensors rose, calibrate")
+            yield Finding("alert", Grade.FAIL, "no alert was raised")
         if tick.broker_problem:
             yield Finding("broker", Grade.FAIL, tick.broker_problem)
         for fault in tick.state.faults:

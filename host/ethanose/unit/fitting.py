@@ -19,6 +19,11 @@ FILE_NAME = "sensors.json"
 _SERIAL_PATIENCE_S = 15.0  # a board restarts when its port is opened, and its baud rate is unknown
 
 
+class Survey(msgspec.Struct, frozen=True):
+    counts: dict[str, float]  # of each input that has a sensor
+    plain_lines: bool = False  # they come from someone's own sketch
+
+
 class Fitting(msgspec.Struct, frozen=True):
     sensors: tuple[str, ...]
     front_end: FrontEnd
@@ -55,14 +60,16 @@ def circuit_of(settings: Settings, sensors: tuple[str, ...], usual: FrontEnd) ->
     return settings.circuit.applied_to(usual)
 
 
-def survey(source: str, front_end: FrontEnd) -> dict[str, float]:
-    """Each input of a real converter that has a sensor now, with its count. Raises SourceDown."""
+def survey(source: str, front_end: FrontEnd) -> Survey:
+    """What is on the inputs of a real converter now. Raises SourceDown."""
     from ethanose.devices.survey import sample, sensors_among
 
     with closing(connect(source, INPUTS, front_end)) as converter:
         converter.read()  # which opens it
+        # Only a serial bridge has `is_open` and `plain_lines`, and only an MCP3008 the third.
         rows = sample(converter, _SERIAL_PATIENCE_S if getattr(converter, "is_open", False) else 0)
-        return sensors_among(rows, front_end, getattr(converter, "floating_inputs", tuple)())
+        counts = sensors_among(rows, front_end, getattr(converter, "floating_inputs", tuple)())
+        return Survey(counts, getattr(converter, "plain_lines", False))
 
 
 def _same_inputs(sensors: tuple[str, ...], others: tuple[str, ...]) -> bool:
@@ -77,7 +84,8 @@ def _found(settings: Settings, model: Model, remember: bool) -> tuple[str, ...] 
     known = _remembered(path)  # by kind of source, so that a port's new name forgets nothing
     if kind not in known:
         with suppress(SourceDown, OSError):  # the unit reports it, and the next start looks again
-            if found := survey(settings.source, circuit_of(settings, INPUTS, model.front_end)):
+            front_end = circuit_of(settings, INPUTS, model.front_end)
+            if found := survey(settings.source, front_end).counts:
                 known[kind] = tuple(found)
         if remember and kind in known:
             log.info("found sensors on %s, which are expected from now on", ", ".join(found))

@@ -16,6 +16,7 @@ from ethanose.devices.annunciator import BUTTON_GPIO, BUZZER_GPIO, LED_GPIO
 from ethanose.devices.source import CHANNELS, INPUTS
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
+from ethanose.messaging.signing import check_public_key
 from ethanose.messaging.topics import check_name
 from ethanose.unit.identity import PI_SERIAL, default_unit_id
 
@@ -85,6 +86,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_name(self.unit_id)
+        if self.owner_key is not None:
+            check_public_key(self.owner_key)
         for at, sensor in enumerate(self.sensors or ()):
             if sensor not in INPUTS:
                 raise ValueError(f"sensors: {sensor!r} is no input; {suggest(sensor, INPUTS)}")
@@ -107,12 +110,17 @@ def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
     """
     if path is None and SYSTEM_FILE.exists():
         path = SYSTEM_FILE
-    table = _read(path) if path else {}
-    folder = path.absolute().parent if path else Path()
+    table = read_table(path) if path else {}
     broker = overrides.pop("broker", None)
     if broker and isinstance(table.setdefault("broker", {}), dict):
         table["broker"] |= broker
     table |= {key: value for key, value in overrides.items() if value is not None}
+    return settings_from(table, path)
+
+
+def settings_from(table: Mapping[str, Any], path: Path | None = None) -> Settings:
+    """Check a table of settings. `path` is its file, from whose folder relative paths start."""
+    folder = path.absolute().parent if path else Path()
 
     def to_path(_: type, value: object) -> Path:
         if isinstance(value, Path):  # from the command line
@@ -134,7 +142,7 @@ def suggest(word: str, known: Collection[str]) -> str:
     return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_table(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
