@@ -36,6 +36,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
     that was not given.
     """
     sources = [path for path in inputs if path]
+    files = {_identity(path) for path in sources if path.is_file()}
+    folders = [path for path in sources if path.is_dir()]
     written: set[str] = set()
     for output in filter(None, outputs):
         # Windows and macOS take names that differ only in case for the same file.
@@ -45,20 +47,27 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
         written.add(place)
         if output.is_dir():
             raise EthanoseError(f"{output}: is a folder; name a file to write")
-        for source in sources if output.exists() else ():
-            _check_is_not_read(output, source)
-
-
-def _check_is_not_read(output: Path, source: Path) -> None:
-    if source.is_file() and output.samefile(source):
-        raise EthanoseError(
-            f"{output}: this command reads that file, and would overwrite it; choose another name"
-        )
-    if source.is_dir() and output.suffix.lower() not in _RESULT_SUFFIXES:
-        inside = {*output.resolve().parents, *Path(os.path.normpath(output.absolute())).parents}
-        linked = (each for each in source.rglob("*") if each.is_symlink() and each.exists())
-        if any(place.samefile(each) for each in (source, *linked) for place in (output, *inside)):
+        if output.exists() and _identity(output) in files:
             raise EthanoseError(
-                f"{output}: is part of {source}, which this command reads, and would be "
-                "overwritten; choose another name"
+                f"{output}: this command reads that file, and would overwrite it; choose another "
+                "name"
             )
+        if output.exists() and output.suffix.lower() not in _RESULT_SUFFIXES:
+            for folder in folders:
+                _check_is_outside(output, folder)
+
+
+def _check_is_outside(output: Path, folder: Path) -> None:
+    """A folder also holds whatever its symbolic links lead to."""
+    links = (path for path in folder.rglob("*") if path.is_symlink() and path.exists())
+    held = {_identity(path) for path in (folder, *links)}
+    if any(_identity(path) in held for path in (output, *output.resolve().parents)):
+        raise EthanoseError(
+            f"{output}: is part of {folder}, which this command reads, and would be overwritten; "
+            "choose another name"
+        )
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -76,6 +76,12 @@ def test_sensors_in_another_order_are_put_in_one(folder):
         ({"clean/x.csv": PLAIN, "clean/y.csv": "time_s,a\n0,200\n"}, r"y\.csv: has the sensors a,"),
         ({"x.csv": LABELLED, "recordings.csv": "file,alcohol\nz.csv,1\n"}, r"line 2: 'z\.csv' is"),
         ({"x.csv": PLAIN, "recordings.csv": "file,alcohol\nx.csv,maybe\n"}, "line 2: 'maybe'"),
+        (
+            dict.fromkeys(["x.csv", "y.csv", "z.csv"], PLAIN)
+            | {"recordings.csv": "file,alcohol,group\nx.csv,maybe,a\ny.csv,0,b\nz.csv,1,c\n"},
+            "line 2: 'maybe'",
+        ),
+        ({"x.csv": PLAIN, "recordings.csv": "file,alcohol\nx.csv,-\n"}, "line 2: '-'.*yes or no"),
         ({"x.csv": PLAIN, "recordings.csv": "file,alcohol\nx.csv,1\nx.csv,0\n"}, "line 3.*above"),
         ({"x.csv": PLAIN, "recordings.csv": "?", "recordings.tsv": "?"}, "keep one"),
     ],

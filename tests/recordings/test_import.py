@@ -121,3 +121,23 @@ def test_the_published_onset_imports_to_its_recording(shared, cli, tmp_path):
     ours, theirs = map(read_recording, [tmp_path / "a.csv", gas / "mq3-onsets/Ea-C1_R01.csv"])
     assert (ours.sensors, ours.unit) == (theirs.sensors, theirs.unit)
     np.testing.assert_equal(vars(ours.samples[:180]), vars(theirs.samples))
+
+
+def test_a_folder_is_imported_with_its_labels_and_groups(cli, tmp_path):
+    logs, log = tmp_path / "logs", "millis;a\n0;200\n500;201\n"
+    files = {"clean/drive.txt": log, "day 2/drive.txt": log + log, "README.txt": "Two drives."}
+    files["recordings.csv"] = "file,alcohol,group\nday 2/drive.txt,yes,tuesday\n"
+    for name, text in files.items():
+        (logs / name).parent.mkdir(parents=True, exist_ok=True)
+        (logs / name).write_text(text)
+    for _ in range(2):  # the second run must not import what the first one wrote
+        assert cli("import", logs, "--out", logs / "set", "--overwrite").exit_code == 0
+    found = [(each.alcohol.all(), each.group) for each in read_dataset(logs / "set")]
+    assert found == [(False, "clean/drive.csv"), (True, "tuesday"), (True, "tuesday")]
+    assert "choose another --out" in cli("import", logs, "--out", logs).output
+
+
+def test_a_time_zone_keeps_a_log_whole_across_a_clock_change(run):
+    log = "when,a\n2026-10-25 02:59:58,1\n2026-10-25 02:59:59,2\n2026-10-25 02:00:00,3\n"
+    assert "2 power-ons" in run(log).output
+    assert "3 at 1 Hz" in run(log, "--timezone", "Europe/Berlin").output

@@ -14,7 +14,7 @@ from ethanose.detection import Recording, Samples
 from ethanose.errors import EthanoseError
 from ethanose.recordings.reader import read_recording, read_recordings
 from ethanose.recordings.writer import RecordingWriter, write_recording
-from ethanose.tables import source
+from ethanose.tables import limits
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def test_day_or_month_first_does_not_matter_within_one_day(saved):
         (["time_s,a,alcohol", "0,200,no", "1,201,perhaps"], "line 3: 'perhaps'.*--alcohol"),
         (["time_s,a,alcohol", "0,200,0", "1,201,0.5"], "line 3: '0.5'"),
         (["time_s,a,alcohol", "0,200,", "1,201,1"], "line 2: alcohol is empty"),
-        (["time_s,alcohol", "0,200", "1,201"], "holds readings.*--sensors alcohol"),
+        (["time_s,alcohol", "0,200", "1,201"], "holds readings.*--columns time_s,alcohol_level"),
         (["time_s,a", *(f"{t},200" for t in (0, 5, 1, 6, 2, 7, 3, 8))], "backwards.*--split"),
         (["time_s,note", "0,hello", "1,there"], "no column of sensor readings"),
         (["time_s,a"], "no rows"),
@@ -168,7 +168,7 @@ def test_a_damaged_or_oversized_file_is_refused(tmp_path, name, content, said):
 
 
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10**6)
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"0,200\n" * 10**6))
     with pytest.raises(EthanoseError, match="over 1 MB"):
         read_recordings(tmp_path / "a.gz")

@@ -1,4 +1,4 @@
-"""Which columns are sensors, in which unit, and what the others are."""
+"""Deciding which columns of a table are sensors, and what the others are."""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,26 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ethanose import cabin
-from ethanose.detection import Floats, FrontEnd, Unit
+from ethanose.detection import Floats, Unit
 from ethanose.errors import EthanoseError
+from ethanose.recordings import units
 from ethanose.recordings.hints import Hints, unsettled
-from ethanose.tables import times
-from ethanose.tables.layout import is_value, plain_name
-from ethanose.tables.numbers import sample
+from ethanose.recordings.units import split_name
+from ethanose.tables.layout import plain_name
 from ethanose.tables.table import STAMP, Table, key, listed
 
-# A suffix, as the unit of a recording and the factor into it.
-UNITS: dict[str, tuple[Unit, float]] = {
-    "counts": ("counts", 1.0),
-    "v": ("v", 1.0),
-    "volts": ("v", 1.0),
-    "voltage": ("v", 1.0),
-    "mv": ("v", 1e-3),
-    "kohm": ("kohm", 1.0),
-    "kohms": ("kohm", 1.0),
-    "ohm": ("kohm", 1e-3),
-    "ohms": ("kohm", 1e-3),
-}
 EXTRAS = {
     "temperature_c": r"(?:\w+_)?temp(?:erature|eratur)?\d?(?:_\w+|c|f)?|t_c",
     "humidity_pct": r"(?:\w+_)?(?:hum(?:id|idity)?|rh)\d?(?:_\w+|pct)?",
@@ -35,9 +23,11 @@ EXTRAS = {
 _NOT_SENSORS = re.compile(
     r"(?:\w+_)?(?:id|index|idx|no|nr|number|row|entry|seq|sequence|counter|sample|unnamed|"
     r"lat|latitude|lon|lng|longitude|elevation|altitude|speed|pressure|battery|bat|vbat|rssi|"
-    r"status|state|label|class|group|notes?|alcohol|score|ratio|ppm|mg_l|bac|time|date)(?:_\w+)?|n|i"
+    r"wifi|heap|uptime|linkquality|qos|retain|msgid|threshold|simulated|"
+    r"status|state|label|class|group|notes?|score|ratio|ppm|mg_l|bac|time|date)(?:_\w+)?"
+    r"|n|i|table|\w+_(?:pct|ppb|ma|lux|lx|hpa|kpa|db|dbm)|" + "|".join(EXTRAS.values())
 )
-_VOLTS_UP_TO = 5.5  # a 5 V supply and its tolerance
+_NAMED_AS_SENSOR = re.compile(r"(?:^|_)(?:mq|tgs|gas|sensor|adc|raw|analog|alcohol|(?:ch|a)_?\d)")
 
 
 @dataclass(frozen=True)
@@ -54,7 +44,7 @@ class Extra(NamedTuple):
 
 
 def named(table: Table, hints: Hints) -> Table:
-    """The table under the names that the user gave, or with line noise off its first name."""
+    """Give the columns the names from `--columns`, or else clear line noise off the first name."""
     own = [column for column in table.columns if column != STAMP]
     if not hints.columns:
         if len(own) > 2 and (second := re.fullmatch(r"(\D+)(\d{1,3})", own[1])):
@@ -62,20 +52,30 @@ def named(table: Table, hints: Hints) -> Table:
             if own[0].endswith(first) and not table.find(first):
                 return replace(table, cells=table.cells.rename({own[0]: first}))
         return table
-    names = [plain_name(name) for name in hints.columns]
-    kept = [name for name in names if name]
-    if len(names) != len(own) or len({*kept, STAMP}) <= len(kept) or not kept:
+    if len(hints.columns) == len(table.columns) > len(own):  # the user counted a line's prefix
+        own = [STAMP, *own]
+    names = {
+        old: units.keeping_unit(plain_name(table.headings.get(old, old)), new)
+        for old, new in zip(own, map(plain_name, hints.columns), strict=False)
+        if new
+    }
+    if len(hints.columns) != len(own) or not len({*names.values()} - {STAMP}) == len(names) > 0:
         raise EthanoseError(
             f"{table.path}: has {len(own)} columns; give --columns as many different names, "
             "with - for one to leave out"
         )
-    cells = table.cells.drop(old for old, new in zip(own, names, strict=True) if not new)
-    cells = cells.rename({old: new for old, new in zip(own, names, strict=True) if new})
-    return replace(table, cells=cells, headings={name: name for name in kept})
+    cells = table.cells.drop(old for old in own if old not in names).rename(names)
+    return replace(table, cells=cells, headings={name: name for name in names.values()})
+
+
+def columns_option(table: Table, **changes: str) -> str:
+    """Spell out the `--columns` that keeps the table's names, apart from `changes`."""
+    own = (column for column in table.columns if column != STAMP)
+    return "--columns " + ",".join(changes.get(column, column) for column in own)
 
 
 def read_extras(table: Table) -> dict[str, Extra]:
-    """Temperature, humidity and supply, by their names in `Samples`."""
+    """Read temperature, humidity and supply, under their names in `Samples`."""
     extras = {}
     for extra, pattern in EXTRAS.items():
         column = table.find(extra) or next(
@@ -90,62 +90,92 @@ def read_extras(table: Table) -> dict[str, Extra]:
     return extras
 
 
-def read_sensors(table: Table, hints: Hints, taken: set[str]) -> Sensors:
-    """`taken` are the columns that have another meaning."""
+def read_sensors(table: Table, hints: Hints, taken: set[str], notes: list[str]) -> Sensors:
+    """Read the sensors from the columns that are not `taken` for another purpose."""
     free = [column for column in table.columns if column not in taken]
     names: tuple[str, ...] = ()
     if not table.headings and not any(map(table.find, hints.sensors)):
-        columns = [column for column in free if _is_numeric(table, column)]
+        columns = [column for column in free if table.is_numeric(column)]
         names = _names_in_order(table, columns, hints.sensors)
     else:
-        columns = _matched(table, free, hints.sensors) if hints.sensors else _likely(table, free)
-    if not columns:
-        raise EthanoseError(
-            f"{table.path}: has no column of sensor readings; save it as UTF-8 CSV with a column "
-            "of numbers for each sensor, or name them with `ethanose import --sensors`"
+        columns = (
+            _matched(table, free, hints.sensors) if hints.sensors else likely_sensors(table, free)
         )
+    if not columns:
+        cause = "has no column of sensor readings that can be told by its name"
+        raise unsettled(table, cause, "--sensors NAME,NAME,...")
     headings = [plain_name(table.headings.get(column, column)) for column in table.columns]
     for column in columns:
         if headings.count(column) > 1:
-            raise unsettled(table, f"has two columns named {column}", "--columns NAME,NAME,...")
+            repeats = [c for c, name in zip(table.columns, headings, strict=True) if name == column]
+            apart = {c: f"{place}_{column}" for place, c in zip("abcdefgh", repeats, strict=False)}
+            option = columns_option(table, **apart)
+            raise unsettled(table, f"has two columns named {column}", option)
     values = np.empty((len(table), len(columns)))
     for place, column in enumerate(columns):
         values[:, place] = table.numbers(column, lenient=True)
-    unit = _convert(table, columns, values, hints)
-    return Sensors(names or tuple(_parts(column)[0] for column in columns), columns, unit, values)
+    if not (names or hints.sensors or hints.columns):
+        chosen = _of_one_kind(table, columns, values, hints)
+        if left_out := [column for column in columns if column not in chosen]:
+            notes.append(f"left out, as they do not hold ADC counts: {listed(left_out)}")
+            columns, values = chosen, values[:, [columns.index(each) for each in chosen]]
+    unit = units.convert(table, columns, values, hints)
+    return Sensors(names or tuple(split_name(each)[0] for each in columns), columns, unit, values)
 
 
-def _parts(column: str) -> tuple[str, str]:
-    """The sensor's name and the unit's suffix."""
-    name, _, suffix = column.rpartition("_")
-    return (name or suffix, suffix) if suffix in UNITS else (column, "")
+def may_be_a_sensor(column: str) -> bool:
+    return not _NOT_SENSORS.fullmatch(column)
 
 
-def _is_numeric(table: Table, column: str) -> bool:
-    some = sample(table.cells[column])
-    return 2 * sum(map(is_value, some)) > len(some) and not times.written_as(table.cells[column])
-
-
-def _counts_rows(table: Table, column: str) -> bool:
-    numbers = table[:50].numbers(column, lenient=True)
-    return len(numbers) > 3 and bool((np.diff(numbers) == 1).all())
-
-
-def _likely(table: Table, free: list[str]) -> list[str]:
-    other = "|".join([_NOT_SENSORS.pattern, *EXTRAS.values()])
+def likely_sensors(table: Table, free: list[str]) -> list[str]:
+    """List the columns of numbers that nothing shows to be something else than a sensor."""
     columns = [
         column
         for column in free
-        if (_parts(column)[1] and _parts(column)[0] == "alcohol") or not re.fullmatch(other, column)
-        if _is_numeric(table, column) and table.headings.get(column, column).strip()
+        if may_be_a_sensor(column) and table.is_numeric(column)
+        if (heading := table.headings.get(column, column)).strip() and "°" not in heading
     ]
-    if len(columns) > 1 and _counts_rows(table, columns[0]) and not re.search(r"\d", columns[0]):
-        return columns[1:]
-    return columns
+    return [column for column in columns if not _is_bookkeeping(table, column)] or columns
+
+
+def _is_bookkeeping(table: Table, column: str) -> bool:
+    """Tell a row count, a timer, a switch or another quantity from a sensor, by its cells."""
+    if table.unit(column) not in ("", *units.UNITS):
+        return True
+    if _NAMED_AS_SENSOR.search(column.replace("alcohol", "")) or split_name(column)[1]:
+        return False
+    numbers = table[:: len(table) // 1000 + 1].numbers(column, lenient=True)
+    if np.isin(numbers[np.isfinite(numbers)], (0, 1)).all():
+        # In a recording, a column of zeros is a sensor that has failed.
+        return "alcohol" in column or not units.is_recording(table)
+    steps = np.diff(table[:50].numbers(column, lenient=True))
+    return len(steps) > 2 and not re.search(r"\d", column) and np.ptp(steps) < 0.2 * steps.min()
+
+
+def _of_one_kind(table: Table, columns: list[str], values: Floats, hints: Hints) -> list[str]:
+    """Choose between columns of whole numbers and columns with fractions, where a log has both.
+
+    Sketches often print an ADC's count, and beside it something worked out from that count.
+    """
+    if any(units.stated(table, column) for column in columns):
+        return columns
+    highest, lowest = np.fmax.reduce(values, initial=0), np.fmin.reduce(values, initial=np.inf)
+    fractional = (np.floor(values) < values).any(axis=0)
+    is_count = ~fractional & (highest > units.VOLTS_UP_TO) & (highest > lowest)
+    averaged = units.is_recording(table) and (highest[fractional] > units.VOLTS_UP_TO).all()
+    if not is_count.any() or not fractional.any() or (averaged and not hints.unit):
+        return columns
+    counts, others = (np.array(columns)[kind].tolist() for kind in (is_count, fractional))
+    counts_named, others_named = (any(map(_NAMED_AS_SENSOR.search, c)) for c in (counts, others))
+    if hints.unit not in (None, "counts") or (others_named and not counts_named):
+        cause = f"{listed(counts)} and {listed(others)} do not look to be in one unit"
+        option = f"--sensors {','.join(others)} --unit {hints.unit or 'v|mv|kohm|ohm|counts'}"
+        raise unsettled(table, cause, option)
+    return [column for column in columns if column not in others]
 
 
 def _names_in_order(table: Table, numeric: list[str], wanted: tuple[str, ...]) -> tuple[str, ...]:
-    """Without a header, only one count a line, or the default seven, can be taken as sensors."""
+    """Name the columns of a file without a header. That is safe only for one count, or seven."""
     first = [table[:50].numbers(column, lenient=True) for column in numeric]
     plain = all(not (each % 1 > 0).any() and not (np.diff(each) > 0).all() for each in first)
     names = cabin.SENSORS[: len(numeric)]
@@ -161,65 +191,24 @@ def _matched(table: Table, free: list[str], wanted: tuple[str, ...]) -> list[str
     columns = []
     for name in wanted:
         found = [column for column in free if key(column) == key(name)]
-        found = found or [column for column in free if key(_parts(column)[0]) == key(name)]
+        found = found or [column for column in free if key(split_name(column)[0]) == key(name)]
         if len(found) > 1:
             raise unsettled(table, f"has {name} twice ({listed(found)})", "--sensors NAME,NAME,...")
         if not found:
-            has = listed(_likely(table, free)) or "none"
-            raise EthanoseError(
-                f"{table.path}: has no sensor named {name} (it has {has}); train a model on its "
-                f"sensors, or rename them with `ethanose import --names {','.join(wanted)}`"
-            )
+            has = likely_sensors(table, free)
+            cause = f"has no sensor named {name} (it has {listed(has) or 'none'})"
+            if len(has) < len(wanted):
+                raise EthanoseError(f"{table.path}: {cause}; train a model on its own sensors")
+            choose = "--sensors NAME,NAME,... " * (len(has) > len(wanted))
+            raise unsettled(table, cause, f"{choose}--names {','.join(_new_names(has, wanted))}")
         columns += found
     return columns
 
 
-def _convert(table: Table, columns: list[str], values: Floats, hints: Hints) -> Unit:
-    """Bring `values` into the unit of a recording, and return it."""
-    stated = [_parts(column)[1] or table.unit(column) for column in columns]
-    for column, suffix in zip(columns, stated, strict=True):
-        if suffix and suffix not in UNITS:
-            raise EthanoseError(
-                f"{table.path}: {column} is in {suffix}; log ADC counts, volts or kilo-ohms"
-            )
-        if suffix and hints.unit and UNITS[suffix] != UNITS[hints.unit]:
-            raise EthanoseError(f"{table.path}: {column} is in {suffix}; leave out --unit")
-    units = [UNITS[suffix or hints.unit or "counts"] for suffix in stated]
-    if len({unit for unit, _ in units}) > 1:
-        cause = f"its sensors are not all in one unit ({listed(columns)})"
-        raise unsettled(table, cause, "--sensors NAME,NAME,...")
-    if any(factor != 1 for _, factor in units):
-        values /= [round(1 / factor) for _, factor in units]
-    unit = units[0][0]
-    if hints.bits:
-        _rescale(table, values, unit, hints.bits)
-    elif not hints.unit and not any(stated):
-        _check_counts(table, values)
-    return unit
-
-
-def _rescale(table: Table, values: Floats, unit: Unit, bits: int) -> None:
-    if unit != "counts" or _highest(values) >= 2**bits:
-        raise EthanoseError(
-            f"{table.path}: its readings are not the counts of a {bits}-bit ADC; check --bits"
-        )
-    top = FrontEnd().top_count
-    np.minimum(values * ((top + 1) / 2**bits), top, out=values)
-
-
-def _highest(values: Floats) -> float:
-    return float(np.fmax.reduce(values, axis=None, initial=0))
-
-
-def _check_counts(table: Table, values: Floats) -> None:
-    """A recording's own header says counts by saying nothing. Another header says nothing."""
-    own_header, highest = table.find("time_s") is not None, _highest(values)
-    if own_header and highest > _VOLTS_UP_TO:
-        return
-    if (np.floor(values) < values).any():
-        cause = "its readings have fractions, and may be volts, resistances or averaged counts"
-        raise unsettled(table, cause, "--unit v|mv|kohm|ohm|counts")
-    # A few are line noise, such as two readings run together.
-    if (values > FrontEnd().top_count).mean() > 0.01:
-        cause = f"its readings reach {highest:g}, past a 10-bit ADC's"
-        raise unsettled(table, cause, "--bits N` or `--unit mv|kohm|ohm")
+def _new_names(has: list[str], wanted: tuple[str, ...]) -> list[str]:
+    """Order the `wanted` names so that a sensor which already has one of them keeps it."""
+    own = [key(split_name(column)[0]) for column in has]
+    spelling = {key(name): name for name in wanted}
+    unused = (name for name in wanted if key(name) not in own)
+    in_place = (spelling.get(name) or next(unused) for name in own)
+    return list(in_place if len(has) == len(wanted) else wanted)

@@ -1,24 +1,59 @@
-"""From what was read to recordings on disk."""
+"""The work of `ethanose import`: finding files, describing them and saving recordings."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ethanose.detection import Recording
 from ethanose.errors import EthanoseError
-from ethanose.files import replacing
+from ethanose.files import check_outputs, replacing
 from ethanose.progress import track
-from ethanose.recordings.dataset import INDEX, stem
+from ethanose.recordings.dataset import INDEX, Entry, list_folder, stem
 from ethanose.recordings.reader import ParsedFile
+from ethanose.recordings.units import UNIT_NAMES
 from ethanose.recordings.writer import EXTRAS, write_recording
 from ethanose.tables.layout import plain_name
 from ethanose.tables.table import key, listed, read_table
 
-UNIT_NAMES = {"counts": "ADC counts", "v": "volts", "kohm": "kilo-ohms"}
 _GAP_STEPS = 2.5
+
+
+class Source(NamedTuple):
+    """A file to import."""
+
+    path: Path
+    subfolder: Path = Path()  # within the folder that was given, such as `clean`
+    entry: Entry = Entry()
+
+    def labelled(self, recording: Recording) -> Recording:
+        """Add the label and the group that the folder's `recordings.csv` gives to this file."""
+        alcohol = recording.alcohol
+        if alcohol is None and self.entry.alcohol is not None:
+            alcohol = np.full(len(recording.samples), self.entry.alcohol)
+        return replace(recording, alcohol=alcohol, group=recording.group or self.entry.group)
+
+
+def find_sources(paths: Sequence[Path], out: Path | None) -> list[Source]:
+    """List the files that were given, and the recordings within the folders that were given."""
+    sources = [Source(path) for path in paths if not path.is_dir()]
+    for folder in filter(Path.is_dir, paths):
+        if out and out.resolve() == folder.resolve():
+            raise EthanoseError(f"{out}: is the folder being imported; choose another --out")
+        # An earlier run may have written its recordings to a folder within this one.
+        inner = out if out and out.resolve().is_relative_to(folder.resolve()) else None
+        sources += [
+            Source(path, path.parent.relative_to(folder), entry)
+            for path, entry in list_folder(folder).items()
+            if not (inner and inner.resolve() in path.resolve().parents)
+        ]
+    if not sources:
+        raise EthanoseError(f"{out}: holds all the files being imported; choose another --out")
+    return sources
 
 
 def renamed(recording: Recording, names: Sequence[str]) -> Recording:
@@ -33,7 +68,7 @@ def renamed(recording: Recording, names: Sequence[str]) -> Recording:
 
 
 def thinned(recording: Recording, rate_hz: float) -> Recording:
-    """The sample nearest to each tick. Nothing is invented, so a gap stays a gap."""
+    """Keep the sample nearest to each tick of `rate_hz`. A gap stays a gap."""
     time_s = recording.samples.time_s
     if len(time_s) < 2:
         return recording
@@ -48,7 +83,7 @@ def thinned(recording: Recording, rate_hz: float) -> Recording:
 
 
 def describe(reading: ParsedFile) -> Iterator[str]:
-    """What was read, a fact a line."""
+    """Say what was read, as lines of the form `what: how much`."""
     first = reading.recordings[0]
     blocks = [each.samples for each in reading.recordings]
     steps = np.concatenate([np.diff(block.time_s) for block in blocks])
@@ -90,27 +125,32 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
-def save(readings: dict[Path, ParsedFile], out: Path, overwrite: bool) -> list[Path]:
-    """Write every recording, or none if one would replace a file.
+def save(readings: dict[Source, ParsedFile], out: Path, overwrite: bool) -> list[Path]:
+    """Write every recording, or none at all if one of them would replace a file.
 
-    `out` is a `.csv` file, numbered if there are several recordings, or else a folder.
+    `out` is a folder, or a `.csv` file, which is numbered if there are several recordings.
     """
     to_folder = out.suffix.lower() != ".csv"
     files: dict[Path, Recording] = {}
     for source, reading in readings.items():
-        base = out / _safe(stem(source)) if to_folder else out.with_suffix("")
+        base = (
+            out / source.subfolder / _safe(stem(source.path)) if to_folder else out.with_suffix("")
+        )
+        counts = Counter(reading.parts)
         for part, recording in zip(reading.parts, reading.recordings, strict=True):
             name = f"{base.name}-{_safe(part)}" if part else base.name
-            is_alone = reading.parts.count(part) == 1
-            path = _free(base.parent, name, is_alone, files)
+            path = _free(base.parent, name, counts[part] == 1, files)
             # The power-ons of one log are one occasion, and must be held out together.
-            files[path] = replace(recording, group=recording.group or ("" if is_alone else name))
+            occasion = "" if counts[part] == 1 else (source.subfolder / name).as_posix()
+            files[path] = replace(recording, group=recording.group or occasion)
     if len(files) == 1 and not to_folder:
         files = {out: files.popitem()[1]}
+    check_outputs(files, (source.path for source in readings))
     for path in files:
-        if path.exists() and (not overwrite or any(map(path.samefile, readings))):
-            cure = "choose another --out" + ("" if overwrite else ", or add --overwrite")
-            raise EthanoseError(f"{path}: is already there; {cure}")
+        if path.exists() and not overwrite:
+            raise EthanoseError(
+                f"{path}: is already there; choose another --out, or add --overwrite"
+            )
     index = out / f"{INDEX}.csv"
     grouped = to_folder and any(each.group for each in files.values())
     rows = _index_rows(index, files) if grouped else []
@@ -134,7 +174,7 @@ def _free(folder: Path, name: str, is_alone: bool, taken: dict[Path, Recording])
 
 
 def _index_rows(index: Path, files: dict[Path, Recording]) -> list[dict[str, str]]:
-    """The index's rows for other files, then one for each of these."""
+    """Keep the rows that the index has for other files, and add a row for each of these."""
     rows = []
     if index.exists():
         table = read_table(index)
@@ -146,7 +186,13 @@ def _index_rows(index: Path, files: dict[Path, Recording]) -> list[dict[str, str
         label = "" if recording.alcohol is None else str(int(recording.alcohol.any()))
         # A spreadsheet would run a cell that starts like a formula.
         quote = "'" * recording.group.startswith(("=", "+", "-", "@"))
-        rows.append({"file": path.name, "alcohol": label, "group": quote + recording.group})
+        rows.append(
+            {
+                "file": path.relative_to(index.parent).as_posix(),
+                "alcohol": label,
+                "group": quote + recording.group,
+            }
+        )
     return rows
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ethanose.detection import Floats
 from ethanose.errors import EthanoseError
+from ethanose.recordings.columns import columns_option
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.tables.grid import Ints
 from ethanose.tables.table import Table, key, listed
@@ -17,9 +18,10 @@ def label_column(table: Table, hints: Hints) -> str | None:
     column = table.find("alcohol")
     if column is None or "alcohol" in map(key, hints.sensors) or table.cells[column].count() == 0:
         return None
-    if (table[:1000].numbers(column, lenient=True) > 1).mean() > 0.5:
+    numbers = table[:1000].numbers(column, lenient=True)
+    if not hints.alcohol and ((numbers > 0) & (numbers != 1)).mean() > 0.5:
         cause = "its alcohol column holds readings, where a recording has labels"
-        raise unsettled(table, cause, "--sensors alcohol --names ch0")
+        raise unsettled(table, cause, columns_option(table, **{column: "alcohol_level"}))
     return column
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from ethanose.detection import Recording
 from ethanose.evaluation import charts
 from ethanose.evaluation.report import Report, Table
-from ethanose.recordings.importing import UNIT_NAMES, describe
+from ethanose.recordings.importing import describe
 from ethanose.recordings.reader import ParsedFile
+from ethanose.recordings.units import UNIT_NAMES
 
 _MOST_CHARTS = 24  # of one file; a browser draws more than this slowly
 
@@ -25,7 +26,7 @@ def write_plot(readings: dict[Path, ParsedFile], path: Path) -> None:
             for each, part in zip(shown, reading.parts, strict=False)
         ]
         more = ["The other recordings are not drawn."] * (len(reading.recordings) > len(shown))
-        report.section(source.name, Table("", ["What", "Read as"], facts), *blocks, *more)
+        report.section(str(source), Table("", ["What", "Read as"], facts), *blocks, *more)
     report.write(path)
 
 

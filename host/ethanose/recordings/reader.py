@@ -13,6 +13,7 @@ from ethanose.recordings.clock import counted, power_ons, read_clock
 from ethanose.recordings.columns import Sensors, named, read_extras, read_sensors
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.recordings.labels import label_column, read_labels
+from ethanose.recordings.mixed import one_sample_a_row
 from ethanose.recordings.origin import read_origin
 from ethanose.tables.clock import Clock, spread
 from ethanose.tables.grid import Ints
@@ -72,8 +73,9 @@ def read_file(path: Path, hints: Hints) -> ParsedFile:
             raise unsettled(table, "has no column of times", "--rate HZ` or `--time COLUMN")
         cause = "has no header and no times"
         raise unsettled(table, cause, "--columns NAME,NAME,... --rate HZ")
-    sensors, extras = read_sensors(table, hints, taken), read_extras(table)
-    notes = []
+    notes: list[str] = []
+    table, clock = one_sample_a_row(table, clock, hints, taken)
+    sensors, extras = read_sensors(table, hints, taken, notes), read_extras(table)
     if hints.rate_hz and (clock is None or clock.stands_still):
         clock = counted(sensors.values, hints.rate_hz)
     elif hints.rate_hz:

@@ -9,6 +9,7 @@ import polars as pl
 from ethanose.errors import EthanoseError
 from ethanose.tables import times
 from ethanose.tables.grid import Floats
+from ethanose.tables.layout import is_value
 from ethanose.tables.numbers import sample
 from ethanose.tables.table import STAMP, DateOrderError, Table
 
@@ -49,7 +50,7 @@ def time_columns(table: Table) -> list[str]:
     ranked = sorted(numeric, key=lambda each: (each != "time_s", not times.unit_in_name(each)))
     for kind in ("date clock", "clock"):
         ranked += sorted((each for each in written if written[each] == kind), key=STAMP.__eq__)
-    return sorted(ranked, key=lambda column: len(set(sample(table.cells[column]))) < 2)
+    return sorted(ranked, key=lambda column: _never_changes(table.cells[column]))
 
 
 def read_clock(
@@ -83,6 +84,10 @@ def read_clock(
                 "name; put the unit in its heading, as in time_ms"
             )
     return Clock(seconds, {column, *ranked, *dates}, dated or unit == "d")
+
+
+def _never_changes(cells: pl.Series) -> bool:
+    return len(set(filter(is_value, sample(cells)))) < 2
 
 
 def _names_a_time(column: str) -> bool:

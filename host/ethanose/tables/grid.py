@@ -1,5 +1,6 @@
 """Separated text as a grid of cells, each row with its line in the file."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,25 @@ class Grid:
     cells: pl.DataFrame  # text without outer spaces; null where empty
     lines: Ints  # from 1
     spare: Ints  # 1 where a row has too many cells, -1 where it has fewer than most rows
+
+
+def split_lines(text: bytes) -> pl.Series:
+    return pl.read_lines(text).to_series()
+
+
+def joined(lines: pl.Series) -> bytes:
+    return lines.str.join("\n").cast(pl.Binary).item() + b"\n"
+
+
+def most_match(pattern: str, lines: list[str]) -> bool:
+    """Tell whether the pattern is found in over half of the lines that hold something."""
+    filled = [line for line in lines if line.strip()]
+    return 2 * sum(bool(re.search(pattern, line)) for line in filled) > len(filled)
+
+
+def single_spaced(text: bytes) -> bytes:
+    """Leave one space between columns that were lined up with several."""
+    return joined(split_lines(text).str.strip_chars().str.replace_all(r"\s{2,}|\t", " "))
 
 
 def is_quoted(text: bytes, separator: str) -> bool:

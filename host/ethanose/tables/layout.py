@@ -97,7 +97,20 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
     above = [line for line in names if line < body]
     if not above:
         return Layout(None, width, data[0] if data else 0)
-    line = max(above, key=lambda each: (names[each], each if data else -each))
+    # A banner can have more words than the header, but not above the columns that hold data. A
+    # row of data can have as many, but they end like the cells below them, as `.csv` does.
+    endings = [
+        {row[at][-4:] for row in map(rows.__getitem__, data) if at < len(row)}
+        for at in range(width)
+    ]
+
+    def headings_in(row: list[str]) -> int:
+        pairs = zip(row, endings, strict=False)
+        return len(
+            {cell for cell, below in pairs if any(below) and cell[-4:] not in below} - {*MISSING}
+        )
+
+    line = max(above, key=lambda at: (headings_in(rows[at]), bool(data) * at, names[at], -at))
     headings, first_row = rows[line], line + 1
     first_row += sum(heading.count("\n") for heading in headings)
     if len(headings) > width == sum(map(bool, headings)):  # lined up with two tabs
@@ -118,7 +131,8 @@ def _rows(head: list[str], separator: str, quoted: bool) -> dict[int, list[str]]
     )
     rows, line = {}, 0
     for row in reader:
-        cells = [cell.strip().strip('"') for cell in row]
+        # A JSON object is data, never a heading, so a number stands in for it.
+        cells = ["0" if cell.startswith('{"') else cell.strip().strip('"') for cell in row]
         if any(cells):
             rows[line] = cells
         line = reader.line_num

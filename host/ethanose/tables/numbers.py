@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-MISSING = ("", "-", "--", "n/a", "na", "#n/a", "nan", "null", "none")
+MISSING = ("", "-", "--", "n/a", "na", "#n/a", "nan", "null", "none", "unavailable", "unknown")
 _YES = ("yes", "y", "true", "t", "x", "alcohol", "ja", "oui", "si", "sí", "wahr", "vrai")
 _NO = ("no", "n", "false", "f", "clean", "clear", "nein", "non", "falsch", "faux")
 _LABEL = r"^[^\W\d][\w ]*[:=]\s*"

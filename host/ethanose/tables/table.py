@@ -12,19 +12,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ethanose.errors import EthanoseError
-from ethanose.tables import logs, numbers, times, zones
+from ethanose.tables import logs, numbers, objects, prefixes, times, zones
 from ethanose.tables.grid import (
     Floats,
     Grid,
     Ints,
     is_quoted,
     measure,
+    single_spaced,
     spare_cells,
     split,
     split_numbers,
 )
-from ethanose.tables.layout import SPACES, find_layout, find_separator, plain_name
-from ethanose.tables.source import check_shape, read_lines
+from ethanose.tables.layout import SPACES, find_layout, find_separator, is_value, plain_name
+from ethanose.tables.limits import check_table
+from ethanose.tables.source import read_lines
 
 STAMP = "received"  # the column made from a terminal's time prefixes
 _HEAD_LINES = 120
@@ -49,7 +51,8 @@ class Table:
         return len(self.lines)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Table":
-        picked = np.arange(len(self))[rows]
+        picked = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        picked = np.flatnonzero(picked) if picked.dtype == bool else picked
         cells, lines, spare = self.cells[picked], self.lines[picked], self.spare[picked]
         return replace(self, cells=cells, lines=lines, spare=spare)
 
@@ -71,6 +74,11 @@ class Table:
     def text(self, column: str) -> list[str]:
         return self.cells[column].cast(pl.String).str.normalize("NFC").fill_null("").to_list()
 
+    def is_numeric(self, column: str) -> bool:
+        """Tell whether most of the column's filled cells are numbers. Times are not."""
+        some = numbers.sample(self.cells[column])
+        return 2 * sum(map(is_value, some)) > len(some) and not times.written_as(self.cells[column])
+
     def unit(self, column: str) -> str:
         """What is typed after the numbers, as a plain name: `v` for `1.25 V`."""
         return plain_name(numbers.unit_in_cells(self.cells[column]))
@@ -80,9 +88,8 @@ class Table:
         try:
             values = numbers.to_numbers(self.cells[column], self.decimal_mark)
         except numbers.Ambiguous as doubt:
-            raise self._bad_cell(
-                doubt.row, column, "may hold thousands or decimals; save it without the comma"
-            ) from None
+            problem = "may hold thousands or decimals; write such numbers as 1234 or as 1.234"
+            raise self._bad_cell(doubt.row, column, problem) from None
         return self._checked(column, values.to_numpy(), "is not a number", lenient)
 
     def seconds(
@@ -176,12 +183,14 @@ def read_table(path: Path | str, header: bool = True, compact: bool = False) -> 
         raise EthanoseError(f"{path}: is not UTF-8 text; save it as CSV UTF-8 or .xlsx")
     if text.startswith(b"```"):  # copied with its code fence
         text = re.sub(rb"(?m)^```.*", b"", text)
-    text, stamps = logs.take_stamps(text, _head(text))
+    text = prefixes.without_colours(text)
+    text, stamps = prefixes.take_prefixes(text, _head(text)) if header else (text, None)
     try:
         grid, separator = _grid(path, text, header, compact)
     except csv.Error as error:
         raise EthanoseError(f"{path}: a quoted cell runs on ({error}); close its quotes") from error
-    names = _distinct(grid.headings or [""] * grid.cells.width)
+    grid = objects.with_objects_as_columns(path, grid)
+    names = distinct_names(grid.headings or [""] * grid.cells.width)
     cells = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True)))
     empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     if stamps is not None and STAMP not in names:
@@ -202,12 +211,13 @@ def _head(text: bytes) -> list[str]:
 
 def _grid(path: Path, text: bytes, header: bool, compact: bool) -> tuple[Grid, str]:
     head = _head(text)
-    if grid := logs.read_json_lines(path, text, head):
+    if grid := objects.read_json_lines(path, text, head) or logs.read_sentences(text):
         return grid, ""
-    separator = find_separator(head)
+    text = objects.quote_objects(text, head)
+    separator = find_separator(_head(text))
     spaced = text
     if separator == SPACES:
-        text = logs.single_spaced(text)
+        text = single_spaced(text)
     quoted = is_quoted(text, separator)
     if not quoted and b'"' in text:
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
@@ -215,7 +225,7 @@ def _grid(path: Path, text: bytes, header: bool, compact: bool) -> tuple[Grid, s
     layout = find_layout(_head(text), separator, quoted, header)
     if header and layout.headings is None and (grid := logs.read_pairs(path, spaced, head)):
         return grid, ""
-    check_shape(path, text.count(b"\n"), layout.width)
+    check_table(path, text, layout.width)
     lines, widths = measure(text, separator, quoted)
     first = int(np.searchsorted(lines, layout.first_row))
     spare = spare_cells(widths[first:], layout.width)
@@ -231,7 +241,8 @@ def _grid(path: Path, text: bytes, header: bool, compact: bool) -> tuple[Grid, s
     return Grid(layout.headings, cells, lines[first:] + 1, spare), separator
 
 
-def _distinct(headings: list[str]) -> list[str]:
+def distinct_names(headings: list[str]) -> list[str]:
+    """Give each heading a plain name, with a number after it if the name is taken."""
     names: list[str] = []
     seen: Counter[str] = Counter()
     for number, heading in enumerate(headings, 1):
