@@ -67,7 +67,7 @@ def lines(
             traces += [{**edge, "y": low}, {**edge, "y": high, "fill": "tonexty"}]
         trace = {**shared, "y": _numbers(y, kept), "line": {"color": colour, "width": 1.6}}
         # A point with no neighbour makes no line, and would be invisible without a marker.
-        known = np.pad(np.isfinite(trace["y"]), 1)
+        known = np.pad(np.isfinite(np.asarray(y, dtype=float)[kept]), 1)
         alone = known[1:-1] & ~known[:-2] & ~known[2:]
         if alone.any() and not markers:
             trace["marker"] = {"size": (5 * alone).tolist(), "opacity": 1, "line": {"width": 0}}

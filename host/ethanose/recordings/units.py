@@ -98,4 +98,4 @@ def _highest(values: Floats) -> float:
 
 
 def _share_above(values: Floats, limit: float) -> float:
-    return np.count_nonzero(values > limit) / max(np.count_nonzero(np.isfinite(values)), 1)
+    return int(np.count_nonzero(values > limit)) / max(int(np.isfinite(values).sum()), 1)
