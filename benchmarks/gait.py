@@ -30,7 +30,7 @@ SECONDS = 30  # of each watch walk
 
 
 def auroc(differences, method=CLASSIFIERS[0], task=TASK):
-    return judge(method, method, task, differences, jobs=None).figures.auroc
+    return judge(method, method, task, differences, jobs=None).auroc
 
 
 def spread(areas):

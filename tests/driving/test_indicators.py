@@ -144,9 +144,9 @@ def test_one_of_three_turns_is_made_without_a_glance():
 def test_standing_parked_and_a_gap_in_the_log_count_for_nothing():
     time_s = np.concatenate([np.arange(0, 60), np.arange(1000, 1600)]).astype(float)
     speed_kmh = np.where(time_s < 1060, 50.0, 0)
-    stretch = RoadSection.of(DriveLog.of(VehicleLog({"speed_kmh": (time_s, speed_kmh)})))
-    assert stretch.minutes == pytest.approx(2, abs=0.05)
-    assert stretch.indicators()["speed_kmh"] == pytest.approx(50, abs=0.5)
+    section = RoadSection.of(DriveLog.of(VehicleLog({"speed_kmh": (time_s, speed_kmh)})))
+    assert section.minutes == pytest.approx(2, abs=0.05)
+    assert section.indicators()["speed_kmh"] == pytest.approx(50, abs=0.5)
     assert (
         RoadSection.of(DriveLog.of(VehicleLog({"speed_kmh": (time_s[:90], 0 * time_s[:90])})))
         is None

@@ -52,6 +52,28 @@ def test_a_torque_log_that_resumed_is_read_in_kmh_and_in_the_study_s_zone(saved)
     assert signals["throttle_pct"][1].tolist() == [17.6] * 7
 
 
+@pytest.mark.parametrize("month", ["Oct", "Okt.", "oct.", "ott"])
+def test_torque_names_its_months_in_the_phones_language(saved, month):
+    rows = [row.replace("23-Feb", f"23-{month}") for row in torque_rows(range(10, 16))]
+    time_s, _ = Reader(zone="UTC").vehicle(saved(TORQUE_HEADER, *rows)).signals["speed_kmh"]
+    assert time_s[0] == pytest.approx(
+        datetime(2022, 10, 23, 6, 34, 10, tzinfo=UTC).timestamp(), abs=1
+    )
+
+
+@pytest.mark.parametrize(("winter", "summer"), [("", ""), ("+01:00", "+02:00")])
+def test_half_a_minute_across_a_clock_change_lasts_half_a_minute(saved, winter, summer):
+    before = [f"2024-03-31 01:59:{s}{winter},50" for s in range(45, 60)]
+    after = [f"2024-03-31 03:00:{s:02}{summer},50" for s in range(16)]
+    drive = Reader(zone="Europe/Zurich").drive(saved("time,speed_kmh", *before, *after), None)
+    assert np.ptp(drive.time_s) == 30
+
+
+def test_a_row_of_units_under_the_header_is_no_reading(saved):
+    path = saved("time,speed", "s,mph", *(f"{s},50" for s in range(9)))
+    assert Reader().vehicle(path).signals["speed_kmh"][1] == pytest.approx([80.47] * 9, abs=0.01)
+
+
 def test_torque_without_an_adapter_falls_back_on_gps(saved):
     path = saved(TORQUE_HEADER, *torque_rows(range(5), obd="-"))
     assert Reader().vehicle(path).signals["speed_kmh"][1].tolist() == [36] * 5

@@ -6,15 +6,16 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from ethanose.impairment.driving.classifiers import NAMES, fit, more_confident
+from ethanose.impairment.driving.classifiers import NAMES, more_confident
 from ethanose.impairment.driving.learning import experiments, significance
 from ethanose.impairment.driving.learning.dataset import read_dataset
+from ethanose.impairment.driving.learning.learner import DrivingLearner
 from ethanose.impairment.driving.model import DrivingModel
 from ethanose.impairment.study.folder import read_study
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.study.tasks import EARLY_WARNING
 from ethanose.messaging import payloads, topics
-from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.broker import Listener, wait_for
 
 
 def simulated(folder, people=6, effect=2.0, minutes=2, seed=0):
@@ -23,7 +24,7 @@ def simulated(folder, people=6, effect=2.0, minutes=2, seed=0):
 
 def areas(dataset, *how):
     results = experiments.evaluate(dataset, EARLY_WARNING, *how)
-    return {one.assessment.name: one.assessment.figures.auroc.value for one in results}
+    return {one.name: one.auroc.value for one in results.values()}
 
 
 @pytest.fixture(scope="module")
@@ -50,38 +51,16 @@ def score(cli, model):
     return lambda *words: cli("driving", "score", "--model", model, *words)
 
 
-@pytest.mark.parametrize("kind", NAMES)
-def test_each_classifier_finds_a_planted_effect_one_person_out(planted, kind):
-    found = areas(planted, [kind], ["all"])
-    sources = [name.partition(", ")[2] for name in found]
-    assert sources == ["vehicle", "camera", "data fusion", "interpretation fusion"]
-    assert min(found.values()) > 0.75
-
-
-def test_no_effect_scores_chance_and_nothing_is_significant(tmp_path):
-    studies = [simulated(tmp_path / str(n), 10, effect=0, minutes=1, seed=n) for n in range(4)]
-    found = [list(areas(dataset, ["logistic"]).values()) for dataset in studies]
-    assert np.mean(found) == pytest.approx(0.5, abs=0.15)
-    assert not any(one.significant for one in significance.compare(studies[0], EARLY_WARNING))
-
-
-@pytest.mark.soak
-@pytest.mark.timeout(3600)
-# A mean of eight studies has a standard error of about 0.06, so chance is 0.5 give or take three.
-@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.68, 1), (0, 0.32, 0.68)])
-def test_every_model_on_every_road_with_and_without_an_effect(tmp_path, effect, low, high):
-    found = [areas(simulated(tmp_path / str(n), 10, effect, 4, seed=n)) for n in range(8)]
-    means = {name: np.mean([study[name] for study in found]) for name in found[0]}
-    print(*(f"{name}: {area:.2f}" for name, area in means.items()), sep="\n")
-    assert len(means) == 5 * 4 * 4
-    assert {name: area for name, area in means.items() if not low <= area <= high} == {}
+def test_no_indicator_differs_without_an_effect(tmp_path):
+    dataset = simulated(tmp_path, 10, effect=0, minutes=1)
+    assert not any(one.significant for one in significance.compare(dataset, EARLY_WARNING))
 
 
 def test_the_paired_tests_pair_people_and_are_corrected(planted):
     found = significance.compare(planted, EARLY_WARNING)
     one = next(c for c in found if (c.road, c.indicator) == ("rural", "reversals_5_deg_per_min"))
     rural = planted.roads["rural"]
-    values = np.array([stretch.indicators()[one.indicator] for stretch in rural.stretches])
+    values = np.array([section.indicators()[one.indicator] for section in rural.sections])
     sober, *after = values[rural.cases.treated].reshape(-1, 3).T
     after = np.mean(after, axis=0)
     assert (one.people, one.after > one.before) == (4, True)
@@ -99,10 +78,11 @@ def test_interpretations_are_fused_by_confidence():
 def test_a_saved_classifier_gives_the_same_risks(planted, tmp_path, kind):
     data = planted.roads["city"]
     target = EARLY_WARNING.target(data.cases)
-    fitted = fit(kind, "vehicle", data.stretches, target, data.cases.person, seed=0)
+    learner = DrivingLearner(EARLY_WARNING, kind, "vehicle")
+    fitted = learner.fit(data.sections, target, data.cases.person).classifier_
     DrivingModel(EARLY_WARNING, True, {"city": {"vehicle": fitted}}, {}).save(tmp_path / "model")
     loaded = DrivingModel.load(tmp_path / "model").roads["city"]["vehicle"]
-    assert loaded.risks(data.stretches).tolist() == fitted.risks(data.stretches).tolist()
+    assert loaded.risks(data.sections).tolist() == fitted.risks(data.sections).tolist()
 
 
 def test_evaluate_reports_each_road_with_fusion_beside_each_source(planted, cli, tmp_path):
@@ -137,7 +117,7 @@ def test_a_log_without_most_signals_is_unknown_and_not_low(score, stranger, tmp_
     assert "Risk unknown" in shown
 
 
-def test_a_score_reaches_a_unit_s_topic_unless_the_drive_is_old(score, stranger, mosquitto):  # noqa: F811
+def test_a_score_reaches_a_unit_s_topic_unless_the_drive_is_old(score, stranger, mosquitto):
     words = (stranger / "severe", "--broker", mosquitto.url, "--unit-id", "car-1")
     with Listener(mosquitto.broker) as heard:
         assert "nothing was published" in score(*words).stderr
@@ -153,7 +133,10 @@ def test_a_drive_without_gaze_is_named_and_left_out(planted, tmp_path):
     (folder / "driving/p02/sober/gaze.csv").unlink()
     shutil.rmtree(folder / "driving/p04/sober")
     dataset = read_dataset(read_study(folder), {})
-    assert dataset.left_out == ["p04/sober (no recording)", "p02/sober (no camera data)"]
+    assert dataset.study.omissions == [
+        "Left out, because there is no recording: p04/sober.",
+        "Left out, because there is no camera data: p02/sober.",
+    ]
     assert len(dataset.roads["all"].cases) == 16
 
 

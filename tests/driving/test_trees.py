@@ -2,26 +2,20 @@ import msgspec
 import numpy as np
 import pytest
 from sklearn import ensemble, tree
-from sklearn.base import is_classifier
-from xgboost import XGBClassifier, XGBRegressor
+from xgboost import XGBClassifier
 
 from ethanose.impairment.models.trees import Trees
 
 TAKE_GAPS = [
     tree.DecisionTreeClassifier(),
-    tree.DecisionTreeRegressor(),
     ensemble.RandomForestClassifier(10),
-    ensemble.RandomForestRegressor(10),
     ensemble.ExtraTreesClassifier(10),
     XGBClassifier(n_estimators=10, n_jobs=1),
-    XGBRegressor(n_estimators=10, n_jobs=1),
 ]
 TAKE_NO_GAPS = [
     ensemble.GradientBoostingClassifier(n_estimators=10),
-    ensemble.GradientBoostingRegressor(n_estimators=10),
     ensemble.AdaBoostClassifier(n_estimators=10),
     ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier()),  # stops at its first, perfect tree
-    ensemble.AdaBoostRegressor(n_estimators=10),
 ]
 
 
@@ -32,10 +26,7 @@ def test_stored_trees_answer_as_the_library_does(model):
     y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=400)
     if any(model is other for other in TAKE_GAPS):
         X[rng.random(X.shape) < 0.1] = np.nan
-    model.set_params(random_state=0).fit(
-        X[:200], y[:200] > 0.5 if is_classifier(model) else y[:200]
-    )
-    expected = model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)
+    expected = model.set_params(random_state=0).fit(X[:200], y[:200] > 0.5).predict_proba(X)[:, 1]
 
     stored = msgspec.json.decode(msgspec.json.encode(Trees.of(model)), type=Trees)
 

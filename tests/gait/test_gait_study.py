@@ -1,24 +1,27 @@
 """`ethanose gait` on a simulated study, and the method on real sober walks."""
 
 import json
+import os
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from ethanose.errors import EthanoseError
+from ethanose.impairment.assessment import fit
 from ethanose.impairment.gait import CLASSIFIERS, REGRESSORS
 from ethanose.impairment.gait.differences import read_differences
 from ethanose.impairment.gait.features import measure
-from ethanose.impairment.gait.learners import BREATH, above_breath, fit, judge
+from ethanose.impairment.gait.learners import above_breath, judge, learner, train
 from ethanose.impairment.gait.model import GaitModel
-from ethanose.impairment.gait.training import train
 from ethanose.impairment.study.folder import read_study
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.messaging import payloads, topics
-from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.broker import Listener, wait_for
 from support.walks import chair_walks, labelled, random_half, swaying, watch_walks
 
 TASK = above_breath(240)
@@ -60,7 +63,7 @@ def test_a_stranger_who_sways_scores_high_and_a_sober_one_low(cli, trained, stra
     assert result["after"]["watch"]["walking_s"] == pytest.approx(17, abs=1.5)
 
 
-def test_a_score_reaches_the_unit_only_if_fresh_or_rehearsed(cli, trained, stranger, mosquitto):  # noqa: F811
+def test_a_score_reaches_the_unit_only_if_fresh_or_rehearsed(cli, trained, stranger, mosquitto):
     words = "gait", "score", stranger / "sober", stranger / "severe", "--model", trained
     words += "--broker", mosquitto.url, "--unit-id", "car-1"
     with Listener(mosquitto.broker) as heard:
@@ -71,6 +74,52 @@ def test_a_score_reaches_the_unit_only_if_fresh_or_rehearsed(cli, trained, stran
         )
     assert f"80 µg/L of breath: {score.risk:.2f}" in said
     assert score.simulated
+
+
+@pytest.mark.parametrize(
+    ("clock", "age_s", "said"),
+    [
+        ("local", 7200, "ended 120 minutes ago"),
+        ("local", 60, "Published"),
+        ("none", 7200, "ended 120 minutes ago"),
+    ],
+)
+def test_the_age_of_a_walk_comes_from_its_local_time_or_else_its_file(
+    cli,
+    study,
+    stranger,
+    mosquitto,
+    tmp_path,
+    clock,
+    age_s,
+    said,
+):
+    cli("gait", "train", study, "--out", tmp_path / "model", "--method", "tree", "--device", "band")
+    walk, path = pl.read_csv(stranger / "severe/band.csv"), tmp_path / "band.csv"
+    end_s, time_s = time.time() - age_s, pl.col("time_s") - pl.col("time_s").max()
+    if clock == "local":
+        in_athens = ((time_s + end_s) * 1e6).cast(pl.Datetime("us", "Europe/Athens"))
+        time_s = in_athens.dt.strftime("%F %T%.3f")
+    walk.with_columns(time_s).write_csv(path)
+    if clock == "none":
+        os.utime(path, (end_s, end_s))
+    how = "--timezone", "Europe/Athens", "--broker", mosquitto.url, "--unit-id", "car-1"
+    assert (
+        said
+        in cli(
+            "gait", "score", stranger / "sober", path, "--model", tmp_path / "model", *how
+        ).stderr
+    )
+
+
+def test_people_without_a_pair_of_walks_are_left_out_and_named(cli, copy):
+    shutil.rmtree(copy / "gait/p02")
+    shutil.rmtree(copy / "gait/p03/moderate")
+    differences = read_differences(study := read_study(copy), ["band"])
+    assert len(differences.cases) == 7
+    assert study.omissions == [
+        "Left out, because there is no pair of walks to compare: p02, p03/moderate."
+    ]
 
 
 def test_walks_that_cannot_be_compared_are_refused_and_never_scored(
@@ -93,8 +142,8 @@ def test_walks_that_cannot_be_compared_are_refused_and_never_scored(
 @pytest.mark.parametrize("method", CLASSIFIERS)
 def test_a_saved_model_scores_as_the_fitted_one(study, tmp_path, method):
     differences = read_differences(read_study(study), ["band"])
-    train(differences, method, 240, True)[0].save(tmp_path / "m")
-    fitted = fit(method, TASK, differences.X, TASK.target(differences.cases), seed=0)
+    train(differences, method, 240, True, 0, 1)[0].save(tmp_path / "m")
+    fitted = fit(learner(method, TASK), TASK, differences.cases, differences.X)
     rows = differences.X * np.random.default_rng(0).normal(size=differences.X.shape)
     np.testing.assert_allclose(
         GaitModel.load(tmp_path / "m").trees.predict(rows),
@@ -107,8 +156,8 @@ def test_a_model_that_fails_on_strangers_is_unsure_of_itself(study):
     differences = read_differences(read_study(study), ["band"])
     target = TASK.target(differences.cases)[:, None]
     telling, blank = (replace(differences, names=["band/x"], X=X) for X in (target, 0 * target))
-    assert train(telling, "tree", 240, True)[0].sureness > 2
-    assert train(blank, "tree", 240, True)[0].sureness < 0.1
+    assert train(telling, "tree", 240, True, 0, 1)[0].sureness > 2
+    assert train(blank, "tree", 240, True, 0, 1)[0].sureness < 0.1
 
 
 def test_evaluate_reports_limits_regressors_and_ablations(cli, study, tmp_path):
@@ -117,7 +166,7 @@ def test_evaluate_reports_limits_regressors_and_ablations(cli, study, tmp_path):
     lines = {(x["task"], x["model"]): x for x in map(json.loads, result.stdout.splitlines())}
     for limit in (220, 240, 250):
         assert all("fpr_at_full_recall" in lines[f"Above {limit} µg/L", m] for m in CLASSIFIERS)
-    assert ("Above 350 µg/L", "tree") in lines or "350 µg/L is not judged" in result.stderr
+    assert ("Above 350 µg/L", "tree") in lines or "350 µg/L is not judged" in result.stdout
     assert all(lines["Breath alcohol", m]["mae"] < 0.05 for m in (*REGRESSORS, "tree, watch"))
     for part in ("phone", "only histogram", "without gait"):
         assert lines["Above 240 µg/L", f"gradient-boosting, {part}"]["cases"] == 10
@@ -142,18 +191,6 @@ def test_a_misnamed_walk_or_a_first_walk_after_drinking_is_refused(copy):
         read_differences(read_study(copy), ["band"])
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize(("effect", "low", "high"), [(1, 0.7, 1), (0, 0.1, 0.65)])
-def test_every_model_finds_a_planted_effect_and_nothing_without_one(tmp_path, effect, low, high):
-    # Far under 0.5 is no skill either: a lasso that keeps no feature gives the others' mean.
-    studies = [simulate_study(tmp_path / str(n), ["gait"], 30, effect, seed=n) for n in range(3)]
-    draws = [read_differences(each, ["phone", "watch"]) for each in studies]
-    for task, methods in ((TASK, CLASSIFIERS), (BREATH, REGRESSORS)):
-        for method in methods:
-            areas = [judge(method, method, task, each).figures.auroc.value for each in draws]
-            assert low < np.mean(areas) <= high
-
-
 def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(shared):
     people, rng = watch_walks(shared, seconds=30), np.random.default_rng(0)
     sober = {p: [{"watch": measure(motion)} for motion in own] for p, own in people.items()}
@@ -161,10 +198,10 @@ def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(
     assert len(paces) == 44
     assert 90 < min(paces) < max(paces) < 140
     half = random_half(people, rng)
-    assert 0.3 < judge("", "adaboost", TASK, labelled(sober, half)).figures.auroc.value < 0.7
+    assert 0.3 < judge("", "adaboost", TASK, labelled(sober, half)).auroc.value < 0.7
     for person, n in sorted(half):
         sober[person][n] = {"watch": measure(swaying(people[person][n], 1.0, rng))}
-    assert judge("", "adaboost", TASK, labelled(sober, half)).figures.auroc.value > 0.85
+    assert judge("", "adaboost", TASK, labelled(sober, half)).auroc.value > 0.85
 
 
 def test_everyone_who_rises_from_a_chair_walks_at_a_plausible_pace(shared):

@@ -8,8 +8,10 @@ from scipy import signal, stats
 from scipy.spatial.transform import Rotation
 
 from ethanose.errors import EthanoseError
+from ethanose.impairment.accelerometer import G_M_S2
+from ethanose.impairment.gait import DEVICES
 from ethanose.impairment.gait.features import FAMILIES, measure
-from ethanose.impairment.gait.motion import G_M_S2, RATE_HZ, Motion, Stream, motion_of
+from ethanose.impairment.gait.motion import RATE_HZ, Motion, Stream, motion_of
 from ethanose.impairment.gait.readers import read_motion, read_walk
 
 UP = np.array([0, 0, G_M_S2])
@@ -121,16 +123,36 @@ def test_every_export_gives_the_same_motion(tmp_path, export):
 def test_an_unusable_table_is_refused_with_its_cause(tmp_path, header, time_s, said):
     save(tmp_path / "watch.csv", header, time_s, np.ones((500, 3)))
     with pytest.raises(EthanoseError, match=rf"watch\.csv.*{said}"):
-        read_walk(tmp_path)
+        read_walk(tmp_path, DEVICES)
+
+
+@pytest.mark.parametrize("wrong", [np.s_[:, :], np.s_[:, 0], np.s_[100:200, 1], np.s_[::9, 4]])
+@pytest.mark.parametrize("size", [1e30, -1e300])
+def test_readings_beyond_any_sensor_are_refused(tmp_path, wrong, size):
+    time_s, linear, rotation = stroll()
+    readings = np.hstack([linear + UP, rotation])
+    readings[wrong] = size
+    save(tmp_path / "a.csv", "time_s,ax,ay,az,gx,gy,gz", time_s, readings)
+    with pytest.raises(EthanoseError, match=r"a\.csv: its \w+ reaches 1e\+30"):
+        read_motion(tmp_path / "a.csv")
+
+
+def test_a_single_glitch_is_dropped(tmp_path):
+    time_s, linear, _ = stroll()
+    clean = motion_of("", Stream(time_s, linear + UP))
+    linear[500, 0] = 1e30
+    save(tmp_path / "a.csv", "time_s,ax,ay,az", time_s, linear + UP)
+    motion = read_motion(tmp_path / "a.csv")
+    np.testing.assert_allclose(motion.acceleration, clean.acceleration, atol=0.01)
 
 
 def test_a_damaged_zip_and_a_device_saved_twice_are_refused(tmp_path):
     (tmp_path / "phone.zip").write_text("half a download")
     with pytest.raises(EthanoseError, match="cannot be unpacked"):
-        read_walk(tmp_path)
+        read_walk(tmp_path, DEVICES)
     (tmp_path / "Phone").mkdir()
     with pytest.raises(EthanoseError, match="keep one"):
-        read_walk(tmp_path)
+        read_walk(tmp_path, DEVICES)
 
 
 @pytest.mark.parametrize("steps_per_min", [80, 108, 150])
@@ -204,7 +226,7 @@ def test_a_known_stroll_has_the_features_that_follow_from_its_formula(rate_hz):
 
 def test_statistics_and_histogram_agree_with_scipy_and_numpy():
     xyz = stroll(int(RATE_HZ), 8)[1] + np.random.default_rng(3).exponential(0.5, (400, 3))
-    features = measure(Motion("walk", xyz, None, None, np.ones(400, bool), None)).features
+    features = measure(Motion("walk", xyz, None, None, np.ones(400, bool), 0)).features
     assert features["statistics/acceleration/y_skewness"] == pytest.approx(stats.skew(xyz[:, 1]))
     covariance = np.cov(xyz[:, 2], xyz[:, 0], bias=True)[0, 1]
     assert features["statistics/acceleration/z_covariance_with_next"] == pytest.approx(covariance)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.intervals import auroc_interval
-from ethanose.impairment.assessment.held_out import Assessment, assess, assess_estimator
-from ethanose.impairment.assessment.summary import as_json, cautions, study_report
+from ethanose.impairment.assessment import Assessment, Summary, assess, clock
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.study.tasks import ABOVE_LIMIT, BAC, EARLY_WARNING, PHASE, above
 
@@ -27,22 +27,23 @@ def cases(study):
     return study.cases(phases, [phase.start_s + n for n, phase in enumerate(phases)])
 
 
-def test_nobody_is_scored_by_a_model_that_saw_them(cases):
-    def fit_predict(train, test):
-        assert len(set(cases.person[test])) == 1
-        assert not set(cases.person[train]) & set(cases.person[test])
-        assert len(train) + len(test) == len(cases)
-        return test
+def cautions(study, assessments):
+    return list(Summary(study, assessments, "a drive").cautions())
 
-    scores = assess("spy", EARLY_WARNING, cases, fit_predict).scores
-    assert scores.tolist() == list(range(len(cases)))
+
+def test_the_splits_and_the_balance_of_classes_are_scikit_learns(cases):
+    X, y = np.random.default_rng(0).normal(size=(len(cases), 3)), ABOVE_LIMIT.target(cases)
+    how = {"groups": cases.person, "cv": LeaveOneGroupOut(), "method": "predict_proba"}
+    theirs = cross_val_predict(LogisticRegression(class_weight="balanced"), X, y, **how)
+    ours = assess("", LogisticRegression(), ABOVE_LIMIT, cases, X)
+    np.testing.assert_allclose(ours.scores, theirs[:, 1])
 
 
 def test_knowing_a_drive_by_heart_earns_nothing(cases):
     drive = np.unique(np.char.add(cases.person, cases.phase), return_inverse=True)[1]
     fingerprint = np.random.default_rng(0).normal(size=(45, 8))[drive]
-    found = assess_estimator("memory", EARLY_WARNING, cases, KNeighborsClassifier(1), fingerprint)
-    assert found.figures.auroc.low < 0.5 < found.figures.auroc.high
+    found = assess("memory", KNeighborsClassifier(1), EARLY_WARNING, cases, fingerprint)
+    assert found.auroc.low < 0.5 < found.auroc.high
 
 
 def studies_of_nothing(tmp_path, sizes, count):
@@ -54,18 +55,18 @@ def studies_of_nothing(tmp_path, sizes, count):
             rng = np.random.default_rng([1, people, seed])
             X = rng.normal(size=(people, 20)).repeat(3, axis=0) + rng.normal(size=(3 * people, 20))
             model = LogisticRegression(C=0.3, class_weight="balanced")
-            yield study, assess_estimator("noise", EARLY_WARNING, cases, model, X)
+            yield study, assess("noise", model, EARLY_WARNING, cases, X)
 
 
 def test_a_small_study_of_nothing_is_called_chance(tmp_path):
     found = list(studies_of_nothing(tmp_path, [10], 12))
-    assert max(one.figures.auroc.value for _, one in found) > 0.65
+    assert max(one.auroc.value for _, one in found) > 0.65
     assert sum("Chance could give" in cautions(study, [one])[1] for study, one in found) >= 11
 
 
 @pytest.mark.soak
 def test_intervals_hold_chance_as_often_as_they_claim(tmp_path):
-    figures = [one.figures for _, one in studies_of_nothing(tmp_path, [5, 10, 15, 30], 150)]
+    figures = [one for _, one in studies_of_nothing(tmp_path, [5, 10, 15, 30], 150)]
     plain = np.mean(
         [not i.low < 0.5 < i.high for i in (auroc_interval(*f.ranking) for f in figures)]
     )
@@ -75,15 +76,15 @@ def test_intervals_hold_chance_as_often_as_they_claim(tmp_path):
 
 
 def test_a_perfect_score_on_a_few_people_is_not_certain(cases):
-    perfect = Assessment.of("perfect", ABOVE_LIMIT, cases, cases.bac_g_dl).figures
+    perfect = Assessment("perfect", ABOVE_LIMIT, cases, cases.bac_g_dl)
     assert 0.8 < perfect.auroc.low < 0.95 < perfect.auroc.high == 1
-    assert perfect.person_auroc.low < perfect.auroc.low  # it rests on the drinkers alone
+    assert perfect.person_means[0].low < perfect.auroc.low  # it rests on the drinkers alone
 
 
 def test_the_figures_are_scikit_learns(cases):
     truth = ABOVE_LIMIT.target(cases)
     scores = truth + np.random.default_rng(0).normal(size=len(cases))
-    figures = Assessment.of("noisy", ABOVE_LIMIT, cases, scores).figures
+    figures = Assessment("noisy", ABOVE_LIMIT, cases, scores)
 
     def area(rows):
         return pytest.approx(roc_auc_score(truth[rows], scores[rows]))
@@ -98,31 +99,35 @@ def test_the_figures_are_scikit_learns(cases):
 def test_the_clock_exposes_a_study_without_sober_arms(study, cases):
     drinkers = cases[cases.treated]
     hours = drinkers.in_study_s[:, None] / 3600
-    found = assess_estimator("tiredness", EARLY_WARNING, drinkers, LogisticRegression(), hours)
-    assert found.figures.auroc.value == found.clock.auroc.value == 1
+    found = assess("tiredness", LogisticRegression(), EARLY_WARNING, drinkers, hours)
+    assert found.auroc.value == clock(EARLY_WARNING, drinkers).auroc.value == 1
     assert "Clock time alone scores as well" in cautions(study, [found])[-1]
-    assert Assessment.of("", ABOVE_LIMIT, drinkers, hours[:, 0]).clock.auroc.value > 0.99
+    assert clock(ABOVE_LIMIT, drinkers).auroc.value > 0.99
 
 
-def test_every_kind_of_task_is_reported_beside_the_clock(study, cases, tmp_path):
+def test_every_kind_of_task_is_reported_beside_the_clock(study, cases, tmp_path, capsys):
     X = 50 * cases.bac_g_dl[:, None] + np.random.default_rng(0).normal(0, 0.1, (len(cases), 1))
     rows = cases.treated
     found = [
-        assess_estimator("<b>", EARLY_WARNING, cases, LogisticRegression(), X),
-        assess_estimator("line", BAC, cases, LinearRegression(), X),
-        assess_estimator("which", PHASE, cases[rows], LogisticRegression(), X[rows]),
+        assess("<b>", LogisticRegression(), EARLY_WARNING, cases, X),
+        assess("line", LinearRegression(), BAC, cases, X),
+        assess("which", LogisticRegression(), PHASE, cases[rows], X[rows]),
     ]
-    lines = [json.loads(line) for line in as_json(study, found).splitlines()]
+    summary = Summary(study, found, "a drive")
+    summary.print(json=True)
+    lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert all(line["auroc"]["value"] > 0.95 and line["clock"]["cases"] for line in lines)
     assert lines[1]["mae"] < 0.003 < lines[1]["clock"]["mae"]
     assert lines[2]["prevalence"] == pytest.approx(1 / 3)
     assert len(cautions(study, found)) == 1  # that it is simulated
-    study_report("Title", study, found).write(tmp_path / "report.html")
+    summary.report("Title").write(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count(">clock time alone<") >= 3
     assert ">&lt;b&gt;<" in page
+    for words in ("the limit of 0 g/dL", "Mean of splits", "Pooled over all", "One split each"):
+        assert words in page
 
 
 def test_a_limit_that_nobody_reached_is_explained(cases):
     with pytest.raises(EthanoseError, match=r"fewer than two people have recordings above 0\.2"):
-        assess("any", above(0.2), cases, None)
+        assess("any", None, above(0.2), cases, None)

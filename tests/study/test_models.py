@@ -6,24 +6,29 @@ import msgspec
 import numpy as np
 import pytest
 import torch
+from sklearn.base import clone
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.models import stored
-from ethanose.impairment.models.network import Schedule, predict, restore, train_network, weights_of
+from ethanose.impairment.models import network, stored
+from ethanose.impairment.models.network import Network
 from ethanose.impairment.study.tasks import BAC, EARLY_WARNING, PHASE
 
 PEOPLE = np.repeat(list("abcdefghij"), 12)
 LEVEL = np.tile([0, 1, 2], 40)
 X = np.eye(3)[LEVEL] + np.random.default_rng(0).normal(0, 0.05, (120, 3))
-QUICK = Schedule(epochs=15, patience=3, learning_rate=0.1)
+QUICK = {"epochs": 15, "patience": 3, "learning_rate": 0.1}
 
 
 class Details(msgspec.Struct):
     note: str
 
 
-def line():
-    return torch.nn.Linear(3, 1)
+class Line(torch.nn.Linear):
+    def __init__(self, outputs):
+        super().__init__(3, outputs)
+
+    def fit_scaling(self, rows):
+        Line.shown = rows
 
 
 @pytest.mark.parametrize(
@@ -35,32 +40,31 @@ def line():
     ],
 )
 def test_a_network_learns_each_kind_of_task(task, target, expected, within):
-    outputs = 3 if task is PHASE else 1
-    network = train_network(lambda: torch.nn.Linear(3, outputs), [X], target, PEOPLE, task, QUICK)
-    np.testing.assert_allclose(predict(network, [X], task), expected, atol=within)
+    fitted = clone(Network(Line, task, **QUICK)).fit(X, target, PEOPLE)
+    np.testing.assert_allclose(fitted.scores(X), expected, atol=within)
+    np.testing.assert_allclose(fitted.predict(X), target, atol=0.02)
 
 
-def test_whole_people_are_set_aside_and_training_stops_when_they_stop_gaining():
-    learned, epochs = [], []
+def test_whole_people_are_set_aside_and_training_stops_when_they_stop_gaining(monkeypatch):
+    epochs = []
+    monkeypatch.setattr(network, "track", lambda all, _: (epochs.append(n) or n for n in all))
     noise = np.random.default_rng(1).integers(2, size=120)
-    train_network(
-        *(line, [X], noise, PEOPLE, EARLY_WARNING, Schedule(epochs=200, patience=2)),
-        prepare=lambda _, rows: learned.extend(PEOPLE[rows]),
-        advance=lambda: epochs.append(1),
-    )
+    Network(Line, EARLY_WARNING, epochs=200, patience=2).fit(X, noise, PEOPLE)
+    learned = PEOPLE[np.isin(X[:, 0], Line.shown[:, 0])]
     assert np.unique(learned, return_counts=True)[1].tolist() == [12] * 8
     assert 3 <= len(epochs) < 100
 
 
 def test_the_seed_fixes_a_network_and_the_file_keeps_it(tmp_path):
     first, again, other = (
-        train_network(line, [X], LEVEL * 0.04, PEOPLE, BAC, QUICK, seed) for seed in (1, 1, 2)
+        Network(Line, BAC, seed, **QUICK).fit(X, LEVEL * 0.04, PEOPLE) for seed in (1, 1, 2)
     )
-    stored.save_model(tmp_path / "model", "gait", Details("é"), weights_of(again))
-    details, arrays = stored.load_model(tmp_path / "model", "gait", Details)
+    stored.save_model(tmp_path / "model", "gait", Details("é"), again.arrays_)
+    loaded = Network(Line, BAC)
+    details, loaded.arrays_ = stored.load_model(tmp_path / "model", "gait", Details)
     assert details == Details("é")
-    assert (predict(restore(line(), arrays), [X], BAC) == predict(first, [X], BAC)).all()
-    assert (predict(other, [X], BAC) != predict(first, [X], BAC)).any()
+    assert (loaded.predict(X) == first.predict(X)).all()
+    assert (other.predict(X) != first.predict(X)).any()
 
 
 def test_a_wrong_newer_cut_or_pickled_model_is_refused(tmp_path, monkeypatch):

@@ -88,7 +88,7 @@ def test_a_spreadsheets_semicolons_and_decimal_commas_change_nothing(typed, tmp_
         ("Europe/Zurich", "Zurich", "study.toml: 'Zurich' is no time zone"),
         ("timezone", "version = 2\ntimezone", "has layout 2.*upgrade"),
         ("timezone", "time_zone", "unknown field"),
-        ("2024-06-01 08:55", "2024-10-27 02:30", "line 3: clocks in Europe/Zurich changed"),
+        ("2024-06-01 08:55", "2024-10-27 02:30", "line 3: .* clocks in .* changed"),
         ("placebo", "control", "line 3: the arm 'control' is not one of"),
         ("b,placebo", "007,placebo", "listed twice"),
         ("b,first", "c,first", "c is not in people.csv"),
@@ -124,3 +124,22 @@ def test_simulating_never_overwrites_a_real_study(cli, typed, tmp_path):
     assert result.exit_code == 1
     assert "already holds something" in result.output
     assert "0.070" in cli("study", "check", tmp_path).output
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "watch train . --out breath.csv",
+        "watch evaluate . --report people.csv",
+        "gait train . --out model --report model",
+        "gait train . --out model --report breath.csv",
+        "gait evaluate . --report study.toml",
+        "driving train . --out phases.csv",
+        "driving evaluate . --report breath.csv",
+    ],
+)
+def test_no_output_replaces_the_studys_data_or_another_output(cli, typed, monkeypatch, words):
+    monkeypatch.chdir(typed().folder)
+    result = cli(*words.split())
+    assert result.exit_code == 1
+    assert "would be overwritten" in result.stderr or "two outputs" in result.stderr

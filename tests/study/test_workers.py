@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from ethanose.impairment.assessment import workers
+from ethanose.impairment import workers
 
 
 @pytest.mark.parametrize(("piece_s", "stays"), [(0.1, 8), (10, 2)])

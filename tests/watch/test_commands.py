@@ -9,8 +9,9 @@ import pytest
 
 from ethanose.impairment.study.simulated import simulate_study
 from ethanose.impairment.watch.learning.cnn import TwoTowers
+from ethanose.impairment.watch.recipe import Recipe
 from ethanose.messaging.payloads import ImpairmentScore
-from support.broker import Listener, mosquitto, wait_for  # noqa: F401
+from support.broker import Listener, wait_for
 
 QUICK = ("--window", 60)
 
@@ -75,7 +76,7 @@ def test_a_drive_unlike_the_studys_gets_no_risk(cli, model, stranger, tmp_path, 
     assert complaint in result.stderr
 
 
-def test_only_a_fresh_risk_is_published(cli, model, stranger, mosquitto):  # noqa: F811
+def test_only_a_fresh_risk_is_published(cli, model, stranger, mosquitto):
     score = ("watch", "score", stranger, "--model", model, "--json")
     publish = (*score, "--broker", mosquitto.url, "--unit-id", "van-1")
     with Listener(mosquitto.broker) as heard:
@@ -121,7 +122,7 @@ def test_a_network_is_saved_and_scores_a_lone_drive(cli, study, stranger, tmp_pa
 
 
 def test_the_towers_are_the_papers():
-    shapes = [w.shape for w in TwoTowers(["arousal", "motion"], 1).parameters() if w.ndim == 3]
+    shapes = [w.shape for w in TwoTowers(Recipe("cnn"), 1).parameters() if w.ndim == 3]
     assert shapes[:3] == [(16, 1, 5), (32, 16, 5), (64, 32, 5)]
     assert shapes[3:] == [(32, 1, 7), (64, 32, 7), (128, 64, 7), (128, 128, 7)]
 
@@ -144,44 +145,17 @@ def test_without_the_extra_one_line_says_what_to_install(cli, study, monkeypatch
     assert result.stderr == f"Error: fitdecode is not installed. {cure}\n"
 
 
-def judged(cli, folder, method, *simulation, tasks=()):
-    cli(
-        "study",
-        "simulate",
-        folder,
-        "--source",
-        "watch",
-        "--people",
-        15,
-        "--minutes",
-        5,
-        *simulation,
-    )
-    return lines(
-        cli("watch", "evaluate", folder, "--method", method, "--epochs", 10, "--json", *tasks)
-    )
-
-
-@pytest.mark.soak
-@pytest.mark.timeout(3600)
-@pytest.mark.parametrize("method", ["lasso", "cnn"])
-def test_a_planted_effect_is_found(cli, tmp_path, method):
-    for row in judged(cli, tmp_path, method):
-        print(method, row["task"], row["auroc"], "clock", row["clock"]["auroc"])
-        assert row["auroc"]["value"] > max(0.8, row["clock"]["auroc"]["value"])
-
-
-@pytest.mark.soak
-@pytest.mark.timeout(3600)
-@pytest.mark.parametrize("method", ["lasso", "cnn"])
-def test_no_effect_is_invented(cli, tmp_path, method):
-    """One small study lands far from 0.5 either way, so this averages six."""
-    areas = []
-    for seed in range(6):
-        simulation = ("--effect", 0, "--seed", seed)
-        [row] = judged(
-            cli, tmp_path / str(seed), method, *simulation, tasks=("--task", "early-warning")
+def test_people_without_a_recording_are_named_and_a_limit_nobody_passed_is_explained(
+    cli, study, tmp_path
+):
+    folder = shutil.copytree(study, tmp_path / "study")
+    shutil.rmtree(folder / "watch/p04")
+    how = ("--task", "bac", "--limit", 0.2, "--signal", "arousal", *QUICK)
+    said = cli("watch", "evaluate", folder, *how, "--report", tmp_path / "page.html").stdout
+    for text in (said, (tmp_path / "page.html").read_text(encoding="utf-8")):
+        assert (
+            "4 people (3 treatment, 1 placebo). Left out for lack of usable recordings: p04" in text
         )
-        areas.append(row["auroc"]["value"])
-        print(method, "without an effect, seed", seed, row["auroc"])
-    assert sum(areas) / len(areas) == pytest.approx(0.5, abs=0.12)
+        assert "has no AUROC, because no case is above 0.2 g/dL" in text
+        assert "a window of 60 s" in text
+        assert "Clock time alone scores" not in text

@@ -10,7 +10,7 @@ from tsfresh.feature_extraction import feature_calculators
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.watch import window_features
-from ethanose.impairment.watch.features import entropy, peaks
+from ethanose.impairment.watch.features import entropy, feature_values, peaks
 
 RNG = np.random.default_rng(0)
 SIGNALS = {
@@ -50,6 +50,15 @@ def test_all_783_values_are_tsfreshs(name):
 def test_a_real_watch_gives_tsfreshs_values(shared, samples):
     milli_g = np.loadtxt(shared / "data/driver/garmin/acc.csv.gz", delimiter=";", usecols=(1, 2, 3))
     assert_same_as_tsfresh(np.linalg.norm(milli_g[:samples], axis=1) / 1000)
+
+
+def test_only_the_wanted_calculators_need_run():
+    everything = window_features(SIGNALS["noise"])
+    wanted = np.isin([*everything], ["median", "number_peaks__n_3"])
+    some = dict(zip(everything, feature_values(SIGNALS["noise"], wanted), strict=True))
+    found = {name: value for name, value in some.items() if not np.isnan(value)}
+    assert found == {name: everything[name] for name in found}
+    assert {name.partition("__")[0] for name in found} == {"median", "number_peaks"}
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -6,7 +6,7 @@ from ethanose.models import train_arousal
 
 from ethanose.impairment.watch.reading.wrist import Series, Wrist
 from ethanose.impairment.watch.recipe import Recipe
-from ethanose.impairment.watch.risk import Risk
+from ethanose.impairment.watch.score import Risk
 from ethanose.impairment.watch.signals.arousal import ArousalModel, shipped_model
 from ethanose.impairment.watch.signals.heart import FEATURES, Heart
 from ethanose.impairment.watch.signals.tracks import Track, tracks
@@ -85,7 +85,7 @@ def test_windows_keep_the_papers_steps_and_coverage(method, present, ends_s):
     arousal = np.where(np.arange(301) < present, np.random.default_rng(0).random(301), np.nan)
     windows = cut(Track(0, 300, {"arousal": arousal}), Recipe(method, signals=("arousal",)))
     assert windows.ends_s.tolist() == list(ends_s)
-    assert windows.inputs["arousal"].shape == (len(ends_s), 783 if method == "lasso" else 180)
+    assert windows.X.shape == (len(ends_s), 783 if method == "lasso" else 180)
 
 
 def test_a_stuck_accelerometer_gives_no_window():

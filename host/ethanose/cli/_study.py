@@ -1,5 +1,7 @@
 """What the commands of the driver's side share."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -9,9 +11,22 @@ import click
 from ethanose.cli._base import PATH, Command
 from ethanose.cli._broker import broker_options
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 class _NeedsExtra(Command):
     to_install = "In the checkout, run: pip install '.[impairment]'"
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # The scientific libraries make a million objects as they load, none of them garbage.
+        # Searching those for garbage, then and again at exit, would add a third to a short job.
+        usual = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+        try:
+            return super().invoke(ctx)
+        finally:
+            gc.set_threshold(*usual)
 
 
 class StudyGroup(click.Group):
@@ -32,6 +47,22 @@ jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     help="Processes to work in.  [default: up to 4, if the work proves long]",
+)
+
+
+def _checked_zone(ctx: click.Context, param: click.Parameter, zone: str | None) -> str:
+    from ethanose.tables.zones import THIS_COMPUTER, check_zone
+
+    check_zone(zone)
+    return zone or THIS_COMPUTER
+
+
+timezone_option = click.option(
+    "--timezone",
+    "zone",
+    callback=_checked_zone,
+    help="The zone of times that have no UTC offset, such as Europe/Zurich.  "
+    "[default: this computer's]",
 )
 
 

@@ -16,7 +16,9 @@ from ethanose.cli._study import (
     report_option,
     seed_option,
     study_argument,
+    timezone_option,
 )
+from ethanose.files import check_outputs
 
 if TYPE_CHECKING:
     from ethanose.impairment.driving.learning.dataset import Dataset
@@ -80,6 +82,7 @@ def train(
     from ethanose.impairment.driving.learning import experiments
     from ethanose.impairment.study.tasks import above
 
+    check_outputs([out], [folder])
     dataset = _read(folder, names, jobs)
     model = experiments.train(dataset, above(limit), classifier, fusion == "data", seed)
     model.save(out)
@@ -116,16 +119,15 @@ def evaluate(
     seed: int,
     jobs: int | None,
 ) -> None:
-    """Test the indicators of a STUDY, and judge each model one person out."""
+    """Test the indicators of a STUDY, and judge each model on people it has not seen."""
     from ethanose.impairment.driving.learning import experiments
     from ethanose.impairment.driving.learning.report import show
     from ethanose.impairment.study.tasks import above
 
-    dataset = _read(folder, names, jobs)
-    results = experiments.evaluate(
-        dataset, above(limit), [*dict.fromkeys(classifiers)], roads, seed, jobs
-    )
-    show(dataset, results, report, json)
+    check_outputs([report], [folder])
+    dataset, task = _read(folder, names, jobs), above(limit)
+    results = experiments.evaluate(dataset, task, [*dict.fromkeys(classifiers)], roads, seed, jobs)
+    show(dataset, task, results, report, json)
 
 
 @command.command()
@@ -134,6 +136,7 @@ def evaluate(
 @click.option("--gaze", type=PATH, help="The gaze file, on the clock of the vehicle log.")
 @click.option("--road", help="The road that the whole drive was on.")
 @signal_option
+@timezone_option
 @json_option
 @publish_options
 def score(
@@ -142,6 +145,7 @@ def score(
     gaze: Path | None,
     road: str | None,
     names: dict[str, str],
+    zone: str,
     json: bool,
     publisher: "Publisher | None",
 ) -> None:
@@ -149,30 +153,20 @@ def score(
     import msgspec
 
     from ethanose.impairment.driving.model import DrivingModel
+    from ethanose.impairment.driving.reading.exports import Reader
     from ethanose.impairment.driving.score import score_drive
-    from ethanose.impairment.models.stored import model_id
 
-    scored = score_drive(DrivingModel.load(model), drive, gaze, road, names)
+    scored = score_drive(DrivingModel.load(model), Reader(names, zone), drive, gaze, road)
     if json:
         click.echo(msgspec.json.encode(scored))
     else:
         scored.print()
     if publisher:
-        sent = publisher.publish(
-            "driving",
-            scored.risk,
-            model_id=model_id(model),
-            simulated=scored.simulated,
-            measured_s=scored.ended_s,
-        )
-        click.echo(sent, err=True)
+        publisher.publish("driving", scored.risk, scored.ended_s, model, scored.simulated)
 
 
 def _read(folder: Path, names: dict[str, str], jobs: int | None) -> "Dataset":
     from ethanose.impairment.driving.learning.dataset import read_dataset
-    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.study import read_study
 
-    dataset = read_dataset(read_study(folder), names, jobs)
-    if dataset.left_out:
-        click.echo(f"Left out: {', '.join(dataset.left_out)}.", err=True)
-    return dataset
+    return read_dataset(read_study(folder), names, jobs)

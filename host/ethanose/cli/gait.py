@@ -7,6 +7,7 @@ import click
 
 from ethanose.cli import _study
 from ethanose.cli._base import PATH
+from ethanose.files import check_outputs
 from ethanose.impairment.gait import CLASSIFIERS, DEFAULT_LIMIT_UG_L, DEVICES
 
 _device_option = click.option(
@@ -49,16 +50,18 @@ def train(
     seed: int,
     jobs: int | None,
 ) -> None:
-    """Train a model on a study, and judge it one person out."""
-    from ethanose.impairment.gait import experiments, training
+    """Train a model on a STUDY, and judge its method on people it has not seen."""
+    from ethanose.impairment.gait import learners
     from ethanose.impairment.gait.differences import read_differences
-    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.gait.report import show
+    from ethanose.impairment.study import read_study
 
+    check_outputs([out, report], [folder])
     study = read_study(folder)
     differences = read_differences(study, devices, jobs)
-    trained, judged = training.train(differences, method, limit, study.simulated, seed, jobs)
+    trained, judged = learners.train(differences, method, limit, study.simulated, seed, jobs)
     trained.save(out)
-    experiments.present(study, differences, experiments.Results([judged], [], []), report, False)
+    show(study, differences, [judged], [], report)
     click.echo(f"Wrote {out}, for {', '.join(differences.devices)}.")
 
 
@@ -83,33 +86,35 @@ def evaluate(
     seed: int,
     jobs: int | None,
 ) -> None:
-    """Judge every classifier at four limits, and every regressor, one person out."""
+    """Judge every classifier at four limits, and every regressor, on people it has not seen."""
     from ethanose.impairment.gait import experiments
     from ethanose.impairment.gait.differences import read_differences
-    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.gait.report import show
+    from ethanose.impairment.study import read_study
 
+    check_outputs([report], [folder])
     study = read_study(folder)
     differences = read_differences(study, devices, jobs)
-    results = experiments.run(differences, limit, ablations, seed, jobs)
-    experiments.present(study, differences, results, report, json)
+    models = [*experiments.every_model(study, differences, limit, seed, jobs)]
+    parts = [*experiments.ablations(differences, limit, seed, jobs)] if ablations else []
+    show(study, differences, models, parts, report, json)
 
 
 @command.command()
 @click.argument("before", type=PATH)
 @click.argument("after", type=PATH)
 @_study.model_option
+@_study.timezone_option
 @_study.json_option
 @_study.publish_options
-def score(before: Path, after: Path, model: Path, json: bool, publisher: Any) -> None:
+def score(before: Path, after: Path, model: Path, zone: str, json: bool, publisher: Any) -> None:
     """Score the walk AFTER against the sober walk BEFORE. A low risk does not mean sober."""
+    from ethanose.impairment.fusion.publish import ended_s
     from ethanose.impairment.gait.model import GaitModel
-    from ethanose.impairment.gait.score import score_walks
-    from ethanose.impairment.models import stored
 
     trained = GaitModel.load(model)
-    result = score_walks(trained, before, after)
+    result = trained.score(before, after, zone)
     click.echo(result.as_json() if json else result.as_text())
     if publisher:
-        about = {"model_id": stored.model_id(model), "simulated": trained.simulated}
-        sent = publisher.publish("gait", result.risk, measured_s=result.measured_s, **about)
-        click.echo(sent, err=True)
+        end_s = ended_s(result.last_step_s, [after])
+        publisher.publish("gait", result.risk, end_s, model, trained.simulated)

@@ -1,5 +1,6 @@
 """`ethanose study`."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -19,7 +20,9 @@ def command() -> None:
 @click.argument("folder", type=PATH)
 @click.option("--source", "sources", type=click.Choice(SOURCES), multiple=True, default=SOURCES)
 @click.option("--people", type=click.IntRange(2, 200), default=10)
-@click.option("--minutes", type=click.FloatRange(1, 60), default=10.0, help="A phase's length.")
+@click.option(
+    "--minutes", type=click.FloatRange(1, 60), default=10.0, help="The length of each phase."
+)
 @click.option(
     "--effect",
     type=click.FloatRange(0, 3),
@@ -41,7 +44,14 @@ def simulate(
 @study_argument
 def check(folder: Path) -> None:
     """List each phase with its blood alcohol, as the models will see it."""
-    from ethanose.impairment.study.folder import read_study
-    from ethanose.impairment.study.timetable import phase_table
+    from ethanose.evaluation.report import Table
+    from ethanose.impairment.study import read_study
 
-    phase_table(read_study(folder)).print()
+    study, rows = read_study(folder), []
+    for phase in study.phases:
+        start = f"{datetime.fromtimestamp(phase.start_s, UTC):%Y-%m-%d %H:%M}"
+        minutes = round((phase.end_s - phase.start_s) / 60)
+        levels = study.bac_g_dl(phase, [phase.start_s, phase.end_s])
+        rows.append([phase.person, study.people[phase.person], phase.name, start, minutes, *levels])
+    columns = ["Person", "Arm", "Phase", "Start (UTC)", "Minutes", "g/dL at start", "g/dL at end"]
+    Table(f"{len(study.people)} people, {len(study.phases)} phases", columns, rows).print()

@@ -1,5 +1,6 @@
 """`ethanose watch`."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ import click
 
 from ethanose.cli import _study
 from ethanose.cli._base import PATH
+from ethanose.errors import EthanoseError
+from ethanose.files import check_outputs
 
 _METHODS = click.Choice(["lasso", "cnn"])
 _NORMALISATIONS = click.Choice(["person", "phase", "sober"])
@@ -21,7 +24,11 @@ _SHARED = [
         "--signal", type=click.Choice(["arousal", "motion"]), help="Use only this signal."
     ),
     click.option(
-        "--window", "window_s", type=click.IntRange(30, 600), default=180, help="Seconds."
+        "--window",
+        "window_s",
+        type=click.IntRange(30, 600),
+        default=180,
+        help="The length of a window, in seconds.",
     ),
     click.option(
         "--lasso-c",
@@ -29,7 +36,12 @@ _SHARED = [
         default=0.1,
         help="A larger C keeps more features.",
     ),
-    click.option("--epochs", type=click.IntRange(min=1), default=50, help="The CNN's most."),
+    click.option(
+        "--epochs",
+        type=click.IntRange(min=1),
+        default=50,
+        help="The most passes that the CNN trains for.",
+    ),
     _study.seed_option,
     _study.jobs_option,
 ]
@@ -56,10 +68,11 @@ def train(
     folder: Path, out: Path, task: str, limit: float, jobs: int | None, **choices: Any
 ) -> None:
     """Train a model on everyone in a STUDY."""
-    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.study import read_study
     from ethanose.impairment.watch.learning import experiments
     from ethanose.impairment.watch.learning.cohort import read_cohort
 
+    check_outputs([out], [folder])
     cohort = read_cohort(read_study(folder))
     model = experiments.train(cohort, _task(task, limit), _recipe(**choices), jobs)
     model.save(out)
@@ -101,29 +114,31 @@ def evaluate(
 
     --task, --method and --normalise may each be given several times.
     """
-    from ethanose.impairment.assessment.summary import show
-    from ethanose.impairment.study.folder import read_study
+    from ethanose.impairment.assessment import Summary
+    from ethanose.impairment.study import read_study
     from ethanose.impairment.watch.learning import experiments
     from ethanose.impairment.watch.learning.cohort import read_cohort
     from ethanose.impairment.watch.learning.report import watch_report
 
+    check_outputs([report], [folder])
     study = read_study(folder)
     asked = [_task(name, limit) for name in dict.fromkeys(tasks)]
     recipes = dict.fromkeys(
         _recipe(method=m, normalise=n, **choices) for m in methods for n in normalise
     )
     results = experiments.evaluate(read_cohort(study), asked, [*recipes], ablate, sweep, jobs)
-    assessments = [result.assessment for result in results]
-    show(study, assessments, json)
+    case = f"a window of {choices['window_s']} s" + ", unless the model's name has another" * sweep
+    summary = Summary(study, [result.assessment for result in results], case)
+    summary.print(json)
     if report:
-        watch_report(study, results).write(report)
+        watch_report(summary, results).write(report)
 
 
 @command.command()
 @click.argument("recordings", type=PATH, nargs=-1, required=True)
 @_study.model_option
 @click.option("--sober", type=PATH, multiple=True, help="The same person's sober drive.")
-@click.option("--timezone", help="Of times that have no UTC offset, such as Europe/Zurich.")
+@_study.timezone_option
 @_study.json_option
 @_study.jobs_option
 @_study.publish_options
@@ -131,20 +146,42 @@ def score(
     recordings: tuple[Path, ...],
     model: Path,
     sober: tuple[Path, ...],
-    timezone: str | None,
+    zone: str,
     json: bool,
     jobs: int | None,
     publisher: Any,
 ) -> None:
     """Print the smoothed risk over the drives in one person's RECORDINGS (files or folders)."""
-    from ethanose.impairment.study.times import check_zone
-    from ethanose.impairment.watch.model import WatchModel
-    from ethanose.impairment.watch.output import tell
+    import msgspec
 
-    check_zone(timezone)
+    from ethanose.impairment.fusion.publish import ended_s
+    from ethanose.impairment.watch.model import WatchModel
+    from ethanose.impairment.watch.score import risk_rows, risk_table, time_text
+
     trained = WatchModel.load(model)
-    risks = trained.score(recordings, sober, timezone, jobs)
-    tell(risks, trained.details, model, json, publisher)
+    task, simulated = trained.details.task, trained.details.simulated
+    if publisher and task.kind != "binary":
+        raise EthanoseError(f"{model}: gives g/dL, which is no risk to publish; use another --task")
+    risks = trained.score(recordings, sober, zone, jobs)
+    if json:
+        for row in risk_rows(risks, task):
+            click.echo(msgspec.json.encode(row | {"simulated": simulated}))
+    elif any(len(risk.scores) for risk in risks):
+        risk_table(risks, task).print()
+        if simulated:
+            click.echo("The model learned from a simulated study, and says nothing about a driver.")
+    last = risks[-1]
+    if not len(last.scores):
+        if publisher:
+            publisher.publish("watch", None, time.time(), model, simulated)
+        raise EthanoseError(
+            f"the risk is unknown: the drive from {time_text(last.start_s)}, or the one it is "
+            f"compared with, has no {last.window_s} s with enough "
+            f"{' and '.join(trained.details.recipe.signals)}; record for longer"
+        )
+    if publisher:
+        end_s = ended_s(last.ends_s[-1], recordings)
+        publisher.publish("watch", float(last.smoothed[-1]), end_s, model, simulated)
 
 
 def _task(name: str, limit_g_dl: float) -> Any:

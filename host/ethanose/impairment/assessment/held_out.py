@@ -1,97 +1,71 @@
-"""Leave one person out, beside what the clock alone achieves on the same cases."""
+"""Fits any scikit-learn estimator to a study, and judges it by leaving out each person in turn."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.preprocessing import SplineTransformer
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
 
 from ethanose.errors import EthanoseError
-from ethanose.evaluation.splits import leave_one_group_out
-from ethanose.impairment.assessment.figures import Figures
-from ethanose.impairment.assessment.workers import Jobs, share_out
-from ethanose.impairment.study.cases import Cases
-from ethanose.impairment.study.tasks import Task
-
-FitPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Learns from the first rows and scores the second: P(above), g/dL, or a row of P(class)."""
+from ethanose.impairment.assessment.figures import Assessment
+from ethanose.impairment.study import Cases, Task
+from ethanose.impairment.workers import Jobs, share_out
 
 
-@dataclass(frozen=True)
-class Assessment:
-    """One model's held-out scores for one task."""
+def fit(estimator: BaseEstimator, task: Task, cases: Cases, X: np.ndarray) -> BaseEstimator:
+    """Return a fitted copy. The classes weigh the same, however many of the study's people drank.
 
-    name: str
-    figures: Figures
-
-    @classmethod
-    def of(cls, name: str, task: Task, cases: Cases, scores: np.ndarray) -> "Assessment":
-        """From scores that are already held out, such as the mean of two assessments'."""
-        return cls(name, Figures(task, cases, scores))
-
-    @property
-    def task(self) -> Task:
-        return self.figures.task
-
-    @property
-    def cases(self) -> Cases:
-        return self.figures.cases
-
-    @property
-    def scores(self) -> np.ndarray:
-        return self.figures.scores
-
-    @property
-    def target(self) -> np.ndarray:
-        return self.task.target(self.cases)
-
-    @property
-    def clock(self) -> Figures:
-        """A model that sees no sensor, only the time of day and the time since the study began."""
-        return _clock(self.task, self.cases)
+    An estimator that takes `groups` is told whose each row is.
+    """
+    target, extras = task.target(cases), {}
+    if is_classifier(estimator) and has_fit_parameter(estimator, "sample_weight"):
+        extras["sample_weight"] = compute_sample_weight("balanced", target)
+    if has_fit_parameter(estimator, "groups"):
+        extras["groups"] = cases.person
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return clone(estimator).fit(X, target, **extras)
 
 
 def assess(
-    name: str, task: Task, cases: Cases, fit_predict: FitPredict, jobs: Jobs = 1
+    name: str, estimator: BaseEstimator, task: Task, cases: Cases, X: np.ndarray, jobs: Jobs = 1
 ) -> Assessment:
-    """Score each person with a model that has learned from the others."""
-    if (reason := why_not(task, cases)) is not None:
-        raise EthanoseError(f"{task.name} cannot be judged one person out: {reason}")
-    splits = leave_one_group_out(None, cases.person)
-    parts = share_out(fit_predict, splits, f"{task.name}: {name}", jobs)
+    """Score each person with a model that has learned from the others. `X` has a row a case.
+
+    This is scikit-learn's `cross_val_predict`, with a progress bar and weights for each split.
+    """
+    if reason := why_not(task, cases):
+        raise EthanoseError(f"{task.name} cannot be judged: {reason}")
+    splits = list(LeaveOneGroupOut().split(X, groups=cases.person))
+    work = [(estimator, task, cases, X, *split) for split in splits]
+    scores = np.concatenate(share_out(_held_out_scores, work, f"{task.name}: {name}", jobs))
     order = np.argsort(np.concatenate([test for _, test in splits]))
-    return Assessment.of(name, task, cases, np.concatenate(parts)[order])
+    return Assessment(name, task, cases, scores[order])
 
 
-def assess_estimator(
-    name: str, task: Task, cases: Cases, estimator: Any, X: np.ndarray
-) -> Assessment:
-    """`assess` for a scikit-learn classifier or regressor and a row of features for each case."""
-    fit_predict = partial(_fit_predict, estimator, X, task.target(cases), task)
-    return assess(name, task, cases, fit_predict)
-
-
-def estimator_scores(fitted: Any, X: np.ndarray, task: Task) -> np.ndarray:
-    """What a `FitPredict` returns, from a scikit-learn estimator."""
+def _held_out_scores(
+    estimator: BaseEstimator, task: Task, cases: Cases, X: np.ndarray, *split: np.ndarray
+) -> np.ndarray:
+    train, test = split
+    fitted = fit(estimator, task, cases[train], X[train])
     if task.kind == "regression":
-        return fitted.predict(X)
-    probabilities = fitted.predict_proba(X)
+        return fitted.predict(X[test]).clip(min=0)
+    probabilities = fitted.predict_proba(X[test])
     return probabilities[:, 1] if task.kind == "binary" else probabilities
 
 
 def why_not(task: Task, cases: Cases) -> str | None:
-    """What a study lacks for this task, if anything."""
+    """Say what a study lacks for this task, or return None if it lacks nothing."""
     if len(np.unique(cases.person)) < 2:
         return "fewer than two people have usable recordings; add more"
     target = task.target(cases)
     if task.kind == "regression":
         return None if np.ptp(target) else "everyone has the same blood alcohol; check breath.csv"
-    limit = f"{task.limit_g_dl:g} g/dL"
-    labels = [f"recordings at or below {limit}", f"recordings above {limit}"]
+    labels = [f"recordings {side} {task.limit_g_dl:g} g/dL" for side in ("at or below", "above")]
     if task.kind == "classes":
         labels = [f"a phase named '{name}'" for name in np.unique(cases.phase)]
     for k, label in enumerate(labels):
@@ -100,22 +74,12 @@ def why_not(task: Task, cases: Cases) -> str | None:
     return None if len(labels) > 1 else "there is only one phase"
 
 
-def _fit_predict(
-    estimator: Any,
-    X: np.ndarray,
-    target: np.ndarray,
-    task: Task,
-    train: np.ndarray,
-    test: np.ndarray,
-) -> np.ndarray:
-    return estimator_scores(clone(estimator).fit(X[train], target[train]), X[test], task)
-
-
 @lru_cache(maxsize=16)
-def _clock(task: Task, cases: Cases) -> Figures:
-    # Splines, since alcohol rises and falls: the phase above the limit is the middle one.
+def clock(task: Task, cases: Cases) -> Assessment:
+    """Judge a model that sees only the time of day and the time since the study began."""
+    # Splines are needed because alcohol rises and falls: the highest phase is the middle one.
     day = SplineTransformer(knots=np.linspace(0, 24, 13)[:, None], extrapolation="periodic")
     since = SplineTransformer(n_knots=6).fit_transform(cases.in_study_s[:, None])
     X = np.hstack([day.fit_transform(cases.hour[:, None]), since])
-    model = Ridge() if task.kind == "regression" else LogisticRegression(class_weight="balanced")
-    return assess_estimator("clock time alone", task, cases, model, X).figures
+    model = Ridge() if task.kind == "regression" else LogisticRegression()
+    return assess("clock time alone", model, task, cases, X)

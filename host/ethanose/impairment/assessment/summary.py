@@ -1,7 +1,8 @@
-"""Assessments as a table, as JSON and as a report page. The clock stands beside every model."""
+"""Shows assessments in the terminal, as JSON and on a report page, always beside the clock's."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -10,149 +11,146 @@ import numpy as np
 from ethanose.evaluation import charts
 from ethanose.evaluation.metrics import fpr_at_full_recall
 from ethanose.evaluation.report import Block, Note, Report, Table
-from ethanose.impairment.assessment.figures import Figures
-from ethanose.impairment.assessment.held_out import Assessment
-from ethanose.impairment.study.folder import Study
+from ethanose.impairment.assessment.figures import Assessment
+from ethanose.impairment.assessment.held_out import clock
+from ethanose.impairment.study import Study, Task
 
-SIMULATED = "This study is simulated: its figures test the method and say nothing about drivers."
-_CLOCK = "clock time alone"
+_MOST_CURVES = 5  # more cannot be told apart in one chart
+_HOW_TO_READ = (
+    "Each split holds out one person, who is scored by a model that learned from the others. "
+    "A pooled figure puts the scores of all splits together. A mean of splits averages each "
+    "person's own figure, over those who have cases on both sides of the limit. AUROC is the "
+    "chance that a case above the limit scores higher than one within it, so 0.5 is guessing.",
+    "Intervals are 95%. They come from resampling whole people, and are widened for the luck of "
+    "training. Among many models, the best figure is partly luck. Leaving a person out tilts the "
+    "others against them, so a model with nothing to learn tends to score below 0.5.",
+    "The clock is a model that sees only the time of day and the time since the person's first "
+    "phase. If everyone drinks on one schedule it is perfect, and only sober arms pull it down.",
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`case` says what was scored, such as "a window of 180 s"."""
+
+    study: Study
+    assessments: Sequence[Assessment]
+    case: str
+
+    @property
+    def by_task(self) -> dict[Task, list[Assessment]]:
+        tasks = dict.fromkeys(one.task for one in self.assessments)
+        return {task: [one for one in self.assessments if one.task == task] for task in tasks}
+
+    @property
+    def scope(self) -> str:
+        """Say whom the figures rest on, who is missing from them, and what a case is."""
+        used = {person for one in self.assessments for person in np.unique(one.cases.person)}
+        arms = Counter(arm for person, arm in self.study.people.items() if person in used)
+        said = f"{len(used)} people ({', '.join(f'{n} {arm}' for arm, n in arms.items())})."
+        if missing := [person for person in self.study.people if person not in used]:
+            said += f" Left out for lack of usable recordings: {', '.join(missing)}."
+        return f"{self.study.folder.resolve().name}: {said} Each case is {self.case}."
+
+    def cautions(self) -> Iterator[str]:
+        """Say what a reader must know before believing the figures."""
+        if self.study.simulated:
+            yield "This study is simulated: its figures test the method, and say nothing of people."
+        unproven, beaten = [], []
+        for task, group in self.by_task.items():
+            if (share := group[0].prevalence) in (0, 1):
+                yield (
+                    f"{task.name} has no AUROC, because {'every' if share else 'no'} case is above "
+                    f"{task.limit_g_dl:g} g/dL. A ranking needs cases on both sides of the limit."
+                )
+            elif task.kind != "classes":
+                if not any(one.auroc.low > 0.5 for one in group):
+                    unproven.append(task.name)
+                if all(one.auroc.value <= clock(task, one.cases).auroc.value for one in group):
+                    beaten.append(task.name)
+        if unproven:
+            yield (
+                f"Chance could give these figures for {', '.join(unproven)}: no model has an "
+                "interval above 0.5. A study of more people would tell."
+            )
+        if beaten:
+            yield (
+                f"Clock time alone scores as well as every model for {', '.join(beaten)}: this "
+                "study cannot show that they sense alcohol and not the hour."
+            )
+
+    def print(self, json: bool, tables: Iterable[Table] = ()) -> None:
+        """Print a line of JSON for each assessment, or else `tables`, the summary and cautions."""
+        if json:
+            print(*map(self._as_json, self.assessments), sep="\n")
+            return
+        for table in (*tables, as_table(self.assessments)):
+            table.print()
+        questions = [f"{task.name}: {task.question}" for task in self.by_task]
+        print(self.scope, *questions, *self.cautions(), sep="\n")
+
+    def _as_json(self, one: Assessment) -> str:
+        line = {"task": one.task.name, "model": one.name, "simulated": self.study.simulated}
+        line |= {"limit_g_dl": one.task.limit_g_dl, "omissions": self.study.omissions}
+        line |= {"treatment": _fields(one.treated), "clock": _fields(clock(one.task, one.cases))}
+        return msgspec.json.encode(line | _fields(one)).decode()  # NaN becomes null
+
+    def report(self, title: str) -> Report:
+        """Begin a page with a section for each task. The caller adds its own and writes it."""
+        page, notes = Report(title, self.scope), [*self.cautions(), *self.study.omissions]
+        page.section("Summary", *map(Note, notes), as_table(self.assessments), *_HOW_TO_READ)
+        for task, group in self.by_task.items():
+            page.section(task.name, task.question, *_task_blocks(group))
+        return page
 
 
 def as_table(assessments: Sequence[Assessment]) -> Table:
-    """One row a model, narrow enough for a terminal."""
-    columns = ["Task", "Model", "AUROC a person", "Pooled AUROC", "AUPRC", "Clock AUROC"]
-    rows: list[list[object]] = [
-        [
-            *(one.task.name, one.name, one.figures.person_auroc.value, one.figures.auroc),
-            *(one.figures.auprc.value, one.clock.auroc.value),
-        ]
-        for one in assessments
-    ]
+    """Give one row for each model, narrow enough for a terminal."""
+    columns = ["Task", "Model", "AUROC, mean of splits", "Pooled AUROC", "AUPRC", "Clock AUROC"]
+    rows: list[list[object]] = []
+    for one in assessments:
+        areas = one.person_means[0].value, one.auroc, one.auprc.value
+        rows.append([one.task.name, one.name, *areas, clock(one.task, one.cases).auroc.value])
     if any(one.task.kind == "regression" for one in assessments):
         columns += ["MAE g/dL", "r"]
         for row, one in zip(rows, assessments, strict=True):
-            errors = one.figures.errors if one.task.kind == "regression" else None
+            errors = one.errors if one.task.kind == "regression" else None
             row += [errors.mae, errors.pearson_r] if errors else [None, None]
-    return Table("Each person scored by a model that never saw them", columns, rows)
+    return Table("Each split scores one person with a model that never saw them", columns, rows)
 
 
-def as_json(study: Study, assessments: Sequence[Assessment]) -> str:
-    """One line a model. An undefined figure is null."""
-    lines = (
-        {"task": one.task.name, "model": one.name, "simulated": study.simulated}
-        | _fields(one.figures)
-        | {"treatment": _fields(one.figures.treated), "clock": _fields(one.clock)}
-        for one in assessments
-    )
-    return "\n".join(msgspec.json.encode(line).decode() for line in lines)
-
-
-def show(
-    study: Study,
-    assessments: Sequence[Assessment],
-    json: bool,
-    tables: Iterable[Table] = (),
-    main: Sequence[Assessment] = (),
-) -> None:
-    """Print every assessment as JSON; or `tables`, then the `main` ones (or all) with cautions."""
-    if json:
-        print(as_json(study, assessments))
-        return
-    for table in (*tables, as_table(main or assessments)):
-        table.print()
-    for caution in cautions(study, main or assessments):
-        print(caution)
-
-
-def cautions(study: Study, assessments: Sequence[Assessment]) -> list[str]:
-    """What a reader must know before believing the figures."""
-    said = [SIMULATED] if study.simulated else []
-    groups = [group for group in _by_task(assessments) if group[0].task.kind != "classes"]
-
-    def where_no_model(succeeds: Callable[[Assessment], bool]) -> str:
-        return ", ".join(group[0].task.name for group in groups if not any(map(succeeds, group)))
-
-    if unproven := where_no_model(lambda one: one.figures.auroc.low > 0.5):
-        said.append(
-            f"Chance could give these figures for {unproven}: no model has an interval above 0.5. "
-            "More people would tell."
-        )
-    if beaten := where_no_model(lambda one: one.figures.auroc.value > one.clock.auroc.value):
-        said.append(
-            f"Clock time alone scores as well as every model for {beaten}: this study "
-            "cannot show that they sense alcohol and not the hour."
-        )
-    return said
-
-
-def study_report(title: str, study: Study, assessments: Sequence[Assessment]) -> Report:
-    """A page with a section for each task. Add sections to it, then write it."""
-    arms, counts = np.unique(list(study.people.values()), return_counts=True)
-    people = ", ".join(f"{count} {arm}" for arm, count in zip(arms, counts, strict=True))
-    page = Report(title, f"{study.folder.resolve().name}: {len(study.people)} people ({people}).")
-    page.section(
-        "Summary",
-        *map(Note, cautions(study, assessments)),
-        as_table(assessments),
-        "Intervals are 95%, from resampling whole people, and widened for the luck of training. "
-        "Each is for one model: among many, the best is partly luck. Leaving a person out tilts "
-        "the others against them, so a model with nothing to learn tends to score below 0.5.",
-        "The clock is a model that sees only the time of day and the time since the person's first "
-        "phase. Where everyone drinks on one schedule it is perfect within a person, and only the "
-        "sober arms pull it down.",
-    )
-    for group in _by_task(assessments):
-        page.section(group[0].task.name, *_task_blocks(group))
-    return page
-
-
-def _by_task(assessments: Sequence[Assessment]) -> list[list[Assessment]]:
-    tasks = list(dict.fromkeys(one.task for one in assessments))
-    ordered = sorted(assessments, key=lambda one: tasks.index(one.task))
-    return [list(group) for _, group in groupby(ordered, key=lambda one: one.task)]
-
-
-def _task_blocks(group: Sequence[Assessment]) -> list[Block]:
+def _task_blocks(group: Sequence[Assessment]) -> Iterator[Block]:
     first = group[0]
-    named = {one.name: one.figures for one in group} | {_CLOCK: first.clock}
-    pooled = ["Model", "Cases", "AUROC", "AUPRC", "AUPRC of guessing"]
-    blocks: list[Block] = [Table("Pooled", pooled, [_pooled(*item) for item in named.items()])]
+    models = [*group, clock(first.task, first.cases)]
+    has_ranking = 0 < first.prevalence < 1
+    columns = ["Model", "Cases", "AUROC", "AUPRC", "AUPRC of guessing"]
+    pools = {"Pooled over all splits": models}
     if 0 < first.cases.treated.mean() < 1:
-        rows = [_pooled(name, figures.treated) for name, figures in named.items()]
-        blocks.append(Table("Pooled, treatment arm only", pooled, rows))
-    if first.figures.by_person:
-        rows = [[n, len(f.by_person), f.person_auroc, f.person_auprc] for n, f in named.items()]
-        blocks.append(Table("Mean over people", ["Model", "People", "AUROC", "AUPRC"], rows))
-    shown = dict([*named.items()][:-1][:5]) | {_CLOCK: first.clock}  # more curves cannot be read
+        pools["Pooled, treatment arm only"] = [one.treated for one in models]
+    for title, pool in pools.items() if has_ranking else ():
+        rows = [[one.name, len(one.cases), one.auroc, one.auprc, one.prevalence] for one in pool]
+        yield Table(title, columns, rows)
+    if first.by_person:
+        rows = [[one.name, len(one.by_person), *one.person_means] for one in models]
+        yield Table("Mean of splits", ["Model", "People", "AUROC", "AUPRC"], rows)
     if first.task.kind == "regression":
-        rows = [[name, *figures.errors] for name, figures in named.items()]
-        blocks.append(Table("Errors", ["Model", "MAE g/dL", "RMSE g/dL", "R²", "r"], rows))
-        points = {first.name: (first.target, first.scores)}
-        blocks.append(charts.scatter("Held-out estimates", points, "True g/dL", "Estimated g/dL"))
-    curves = {name: figures.ranking[:2] for name, figures in shown.items()}
-    blocks.append(charts.roc("Pooled ROC", curves))
-    if people := first.figures.by_person:
+        rows = [[one.name, *one.errors] for one in models]
+        yield Table("Pooled errors", ["Model", "MAE g/dL", "RMSE g/dL", "R²", "r"], rows)
+        points = {first.name: (first.cases.bac_g_dl, first.scores)}
+        yield charts.scatter(f"Estimates of {first.name}", points, "True g/dL", "Estimated g/dL")
+    if has_ranking:
+        shown = [*group[:_MOST_CURVES], models[-1]]
+        yield charts.roc("Pooled ROC", {one.name: one.ranking[:2] for one in shown})
+    if people := first.by_person:
         areas = [auroc for auroc, _ in people.values()]
-        blocks.append(
-            charts.bars(f"Each person: {first.name}", [*people], areas, "AUROC", level=0.5)
-        )
-    return blocks
+        yield charts.bars(f"One split each: {first.name}", [*people], areas, "AUROC", level=0.5)
 
 
-def _pooled(name: str, figures: Figures) -> list[object]:
-    return [name, len(figures.cases), figures.auroc, figures.auprc, figures.prevalence]
-
-
-def _fields(figures: Figures) -> dict[str, Any]:
-    fields = {
-        "cases": len(figures.cases),
-        "auroc": figures.auroc,
-        "auprc": figures.auprc,
-        "prevalence": figures.prevalence,
-        "person_auroc": figures.person_auroc,
-        "person_auprc": figures.person_auprc,
-        "people": {name: {"auroc": a, "auprc": p} for name, (a, p) in figures.by_person.items()},
-    }
-    if figures.task.kind == "binary":
-        fields["fpr_at_full_recall"] = fpr_at_full_recall(*figures.ranking[:2])
-    return fields | (figures.errors._asdict() if figures.task.kind == "regression" else {})
+def _fields(one: Assessment) -> dict[str, Any]:
+    fields = {"cases": len(one.cases), "auroc": one.auroc, "auprc": one.auprc}
+    fields |= dict(zip(("person_auroc", "person_auprc"), one.person_means, strict=True))
+    people = {name: {"auroc": a, "auprc": p} for name, (a, p) in one.by_person.items()}
+    fields |= {"prevalence": one.prevalence, "people": people}
+    if one.task.kind == "binary":
+        fields["fpr_at_full_recall"] = fpr_at_full_recall(*one.ranking[:2])
+    return fields | (one.errors._asdict() if one.task.kind == "regression" else {})

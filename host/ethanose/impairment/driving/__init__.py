@@ -1,1 +1,1 @@
-"""The driver's driving."""
+"""How a person drives and where they look, as signs of alcohol."""

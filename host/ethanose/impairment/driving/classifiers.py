@@ -1,7 +1,6 @@
-"""The paper's four classifiers, in the form that is both evaluated and saved."""
+"""Fitted driving classifiers, as plain numbers that a model file can hold."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -10,7 +9,7 @@ from scipy.special import expit
 
 from ethanose.impairment.driving.indicators.road_section import RoadSection
 from ethanose.impairment.models.trees import Trees
-from ethanose.impairment.study.tasks import THRESHOLD
+from ethanose.impairment.study import THRESHOLD
 
 NAMES = {
     "logistic": "logistic regression",
@@ -26,13 +25,13 @@ MIN_SHARE = 0.8
 class _Classifier(msgspec.Struct, frozen=True, tag=True):
     inputs: list[str]
 
-    def lacks(self, stretch: RoadSection) -> list[str]:
-        """The inputs that are missing, if they are too many for a score."""
-        missing = [name for name in self.inputs if name not in self._offered(stretch)]
+    def lacks(self, section: RoadSection) -> list[str]:
+        """List the inputs that are missing, if they are too many for a score."""
+        missing = [name for name in self.inputs if name not in self._offered(section)]
         return missing if len(self.inputs) - len(missing) < MIN_SHARE * len(self.inputs) else []
 
-    def _offered(self, stretch: RoadSection) -> Collection[str]:
-        return stretch.indicators()
+    def _offered(self, section: RoadSection) -> Collection[str]:
+        return section.indicators()
 
 
 class Logistic(_Classifier, frozen=True):
@@ -44,8 +43,8 @@ class Logistic(_Classifier, frozen=True):
         if not len(self.inputs) == len(self.usual) == len(self.weights):
             raise ValueError("each input needs one weight")
 
-    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
-        return expit(_filled(stretches, self.inputs, self.usual) @ self.weights + self.bias)
+    def risks(self, sections: Iterable[RoadSection]) -> np.ndarray:
+        return expit(table_of(sections, self.inputs, self.usual) @ self.weights + self.bias)
 
 
 class Ensemble(_Classifier, frozen=True):
@@ -56,79 +55,32 @@ class Ensemble(_Classifier, frozen=True):
         if not len(self.inputs) == len(self.usual) == self.trees.n_features:
             raise ValueError("the trees take other inputs")
 
-    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
-        return self.trees.predict(_filled(stretches, self.inputs, self.usual))
+    def risks(self, sections: Iterable[RoadSection]) -> np.ndarray:
+        return self.trees.predict(table_of(sections, self.inputs, self.usual))
 
 
 class Lstm(_Classifier, frozen=True):
     weights: dict[str, list[Any]]
 
-    def risks(self, stretches: Sequence[RoadSection]) -> np.ndarray:
-        from ethanose.impairment.driving.learning import lstm  # PyTorch takes seconds to import
+    def risks(self, sections: Iterable[RoadSection]) -> np.ndarray:
+        from ethanose.impairment.driving.learning import lstm  # PyTorch is slow to import
 
-        return lstm.risks(self.weights, self.inputs, stretches)
+        return lstm.risks(self.weights, self.inputs, sections)
 
-    def _offered(self, stretch: RoadSection) -> Collection[str]:
-        return stretch.channels()
+    def _offered(self, section: RoadSection) -> Collection[str]:
+        return section.channels()
 
 
 Classifier = Logistic | Ensemble | Lstm
 
 
-def common_inputs(kind: str, source: str, stretches: Sequence[RoadSection]) -> list[str]:
-    """What nearly all of these stretches offer. No label is looked at."""
-    offered = RoadSection.channels if kind == "lstm" else RoadSection.indicators
-    counts = Counter(name for stretch in stretches for name in offered(stretch, source))
-    needed = min(MIN_SHARE * len(stretches), max(counts.values(), default=0))
-    return [name for name, count in counts.items() if count >= needed]
-
-
-def fit(
-    kind: str,
-    source: str,
-    stretches: Sequence[RoadSection],
-    y: np.ndarray,
-    people: np.ndarray,
-    seed: int,
-) -> Classifier:
-    """Both classes weigh the same, so a risk of 0.5 is the threshold whatever the study's mix."""
-    inputs = common_inputs(kind, source, stretches)
-    if kind == "lstm":
-        from ethanose.impairment.driving.learning import lstm
-
-        return Lstm(inputs, lstm.train(inputs, stretches, y, people, seed))
-    usual = np.nanmedian(_filled(stretches, inputs, [np.nan] * len(inputs)), axis=0).tolist()
-    X = _filled(stretches, inputs, usual)
-    if kind == "logistic":
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.preprocessing import StandardScaler
-
-        scaler = StandardScaler().fit(X)
-        # A study has about as many indicators as drives, so the weights are held in firmly.
-        fitted = LogisticRegression(C=0.3, class_weight="balanced").fit(scaler.transform(X), y)
-        weights = fitted.coef_[0] / scaler.scale_
-        bias = fitted.intercept_[0] - weights @ scaler.mean_
-        return Logistic(inputs, usual, weights.tolist(), float(bias))
-    if kind == "forest":
-        from sklearn.ensemble import RandomForestClassifier
-
-        forest = RandomForestClassifier(class_weight="balanced", random_state=seed)
-        return Ensemble(inputs, usual, Trees.of(forest.fit(X, y)))
-    from sklearn.utils.class_weight import compute_sample_weight
-    from xgboost import XGBClassifier
-
-    balance = compute_sample_weight("balanced", y)
-    boosted = XGBClassifier(
-        max_depth=2, learning_rate=0.1, colsample_bytree=0.3, random_state=seed, n_jobs=1
-    )
-    return Ensemble(inputs, usual, Trees.of(boosted.fit(X, y, sample_weight=balance)))
-
-
 def more_confident(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The paper's fusion of interpretations: the risk that lies further from 0.5."""
+    """Take the risk that lies further from 0.5. The paper calls this fusing interpretations."""
     return np.where(np.abs(first - THRESHOLD) > np.abs(second - THRESHOLD), first, second)
 
 
-def _filled(stretches: Sequence[RoadSection], inputs: list[str], usual: list[float]) -> np.ndarray:
-    found = (stretch.indicators() for stretch in stretches)
-    return np.array([list(map(own.get, inputs, usual)) for own in found])
+def table_of(sections: Iterable[RoadSection], inputs: list[str], usual: Any) -> np.ndarray:
+    """Give a row of indicators for each section, with the `usual` value for one that it lacks."""
+    found = map(RoadSection.indicators, sections)
+    rows = [[own.get(name, np.nan) for name in inputs] for own in found]
+    return np.where(np.isnan(rows), usual, rows)

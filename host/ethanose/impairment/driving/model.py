@@ -5,16 +5,11 @@ from pathlib import Path
 import msgspec
 
 from ethanose.impairment.driving.classifiers import MIN_SHARE, Classifier, more_confident
-from ethanose.impairment.driving.indicators.road_section import (
-    BOTH,
-    CAMERA,
-    INTERPRETATIONS,
-    VEHICLE,
-    RoadSection,
-)
+from ethanose.impairment.driving.indicators import BOTH, CAMERA, INTERPRETATIONS, VEHICLE
+from ethanose.impairment.driving.indicators.road_section import RoadSection
 from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
 from ethanose.impairment.models.stored import load_model, save_model
-from ethanose.impairment.study.tasks import THRESHOLD, Task
+from ethanose.impairment.study import THRESHOLD, Task
 from ethanose.tables.table import listed
 
 
@@ -29,7 +24,7 @@ class RoadScore(msgspec.Struct, frozen=True):
 
 
 class DrivingModel(msgspec.Struct, frozen=True):
-    """The single sources are kept beside their fusion, for a drive that lacks one of them."""
+    """It keeps a classifier for each source as well as for both, as a drive may lack one."""
 
     task: Task
     simulated: bool
@@ -47,35 +42,31 @@ class DrivingModel(msgspec.Struct, frozen=True):
     def named_roads(self) -> list[str]:
         return [road for road in self.roads if road != ALL_ROADS]
 
-    def score(self, road: str, stretch: RoadSection) -> RoadScore:
-        """From both sources if the stretch has enough of each, else from the one that it has."""
+    def score(self, road: str, section: RoadSection) -> RoadScore:
+        """Score from both sources if the section has enough of each, or else from one."""
         if road not in self.roads:
-            return RoadScore(road, stretch.minutes, reason="the model never saw this road")
-        lacking = {source: fitted.lacks(stretch) for source, fitted in self.roads[road].items()}
-        risks = {
-            source: fitted.risks([stretch])
-            for source, fitted in self.roads[road].items()
-            if not lacking[source]
-        }
-        if VEHICLE in risks and CAMERA in risks:
-            if BOTH not in risks:
-                risks[INTERPRETATIONS] = more_confident(risks[VEHICLE], risks[CAMERA])
-        else:
+            return RoadScore(road, section.minutes, reason="the model never saw this road")
+        lacking = {source: fitted.lacks(section) for source, fitted in self.roads[road].items()}
+        able = [source for source in lacking if not lacking[source]]
+        risks = {source: self.roads[road][source].risks([section]) for source in able}
+        if VEHICLE not in risks or CAMERA not in risks:
             risks.pop(BOTH, None)
+        elif BOTH not in risks:
+            risks[INTERPRETATIONS] = more_confident(risks[VEHICLE], risks[CAMERA])
         if not risks:
-            nearest = next((s for s in lacking if s in stretch.sources), next(iter(lacking)))
-            return RoadScore(road, stretch.minutes, reason=f"it lacks {listed(lacking[nearest])}")
+            nearest = next((s for s in lacking if s in section.sources), next(iter(lacking)))
+            return RoadScore(road, section.minutes, reason=f"it lacks {listed(lacking[nearest])}")
         source, risk = risks.popitem()
         # Another tracker or car can push a model to any answer. That must not pass for a low risk.
         used = [source] if source in (VEHICLE, CAMERA) else [VEHICLE, CAMERA]
-        strange = [name for each in used for name in self._strange(road, stretch.indicators(each))]
+        strange = [name for each in used for name in self._strange(road, section.indicators(each))]
         if strange and risk[0] < THRESHOLD:
             reason = f"it lies far outside the study in {listed(strange)}"
-            return RoadScore(road, stretch.minutes, reason=reason)
-        return RoadScore(road, stretch.minutes, float(risk[0]), source)
+            return RoadScore(road, section.minutes, reason=reason)
+        return RoadScore(road, section.minutes, float(risk[0]), source)
 
     def _strange(self, road: str, found: dict[str, float]) -> list[str]:
-        """The indicators beyond the study's range by more than its width, if they are many."""
+        """List the indicators that miss the study's range by more than its width, if many do."""
         strange = [
             name
             for name, (low, high) in self.ranges.get(road, {}).items()

@@ -1,6 +1,5 @@
 """Scores one drive with a trained model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -8,14 +7,13 @@ import numpy as np
 
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.report import Table
-from ethanose.impairment.driving.indicators.road_section import MIN_DRIVING_S
-from ethanose.impairment.driving.learning.dataset import stretches_of
+from ethanose.impairment.driving.indicators.road_section import MIN_DRIVING_S, sections_of
 from ethanose.impairment.driving.model import DrivingModel, RoadScore
 from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
 from ethanose.impairment.driving.reading.exports import Reader, drive_files
-from ethanose.impairment.study.tasks import THRESHOLD
+from ethanose.impairment.fusion.publish import ended_s
+from ethanose.impairment.study import THRESHOLD
 from ethanose.tables.layout import plain_name
-from ethanose.tables.times import UNIX_FROM_S
 
 
 class DriveScore(msgspec.Struct, frozen=True):
@@ -33,10 +31,8 @@ class DriveScore(msgspec.Struct, frozen=True):
         if rows:
             Table("Each road", ["Road", "Minutes", "Risk", "Rests on"], rows).print()
         if self.risk is None:
-            why = (
-                "no road could be scored" if rows else f"no road has {MIN_DRIVING_S:g} s of driving"
-            )
-            print(f"Risk unknown: {why}.")
+            why = "could be scored" if rows else f"has {MIN_DRIVING_S:g} s of driving"
+            print(f"Risk unknown: no road {why}.")
         else:
             side = "above" if self.risk >= THRESHOLD else "at or below"
             print(
@@ -48,11 +44,7 @@ class DriveScore(msgspec.Struct, frozen=True):
 
 
 def score_drive(
-    model: DrivingModel,
-    path: Path,
-    gaze_path: Path | None = None,
-    road: str | None = None,
-    names: Mapping[str, str] | None = None,
+    model: DrivingModel, reader: Reader, path: Path, gaze_path: Path | None, road: str | None
 ) -> DriveScore:
     """`path` is a drive's folder, its vehicle log, or its gaze file. `road` overrides the log's."""
     road = plain_name(road or "")
@@ -65,26 +57,24 @@ def score_drive(
     files = files[0], gaze_path or files[1]
     if not any(files):
         raise EthanoseError(f"{path}: holds no drive; put vehicle.csv or gaze.csv in it")
-    drive = Reader(names or {}).drive(*files)
+    drive = reader.drive(*files)
     if not (road or drive.roads or len(model.named_roads) < 2):
         # By its speed alone, a highway would look reckless to a model of mixed roads.
         raise EthanoseError(
             f"{path}: does not name its road; give --road {'|'.join(model.named_roads)}, "
             f"or --road {ALL_ROADS} for the study's own route"
         )
-    stretches = stretches_of(drive, None)
-    whole = stretches.pop(ALL_ROADS, None)
+    sections = sections_of(drive)
+    whole = sections.pop(ALL_ROADS, None)
     if whole and (road or not (drive.roads and model.named_roads)):
-        stretches = {road or ALL_ROADS: whole}
-    roads = [model.score(*item) for item in stretches.items()]
+        sections = {road or ALL_ROADS: whole}
+    roads = [model.score(*item) for item in sections.items()]
     risks = [one.risk for one in roads if one.risk is not None]
-    saved_s = min(file.stat().st_mtime for file in files if file)
-    dated = drive.time_s[-1] > UNIX_FROM_S
     return DriveScore(
         risk=float(np.mean(risks)) if risks else None,
         limit_g_dl=model.task.limit_g_dl,
         simulated=model.simulated,
-        ended_s=min(float(drive.time_s[-1]), saved_s) if dated else saved_s,
+        ended_s=min(ended_s(drive.time_s[-1], [file]) for file in files if file),
         roads=roads,
         indicators=whole.indicators() if whole else {},
     )

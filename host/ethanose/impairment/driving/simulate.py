@@ -65,9 +65,8 @@ def write_signals(study: SimulatedStudy) -> None:
             gaze = _gaze(road, bends_deg, manoeuvres_s, driver, rng)
             speed_kmh = vehicle["speed_kmh"][-1]
             for parts, part in zip(tables.values(), (vehicle, gaze), strict=True):
-                parts.append(
-                    part.with_columns(pl.col("time_s") + phase.start_s + number * length_s)
-                )
+                start_s = phase.start_s + number * length_s
+                parts.append(part.with_columns(pl.col("time_s") + start_s))
         for name, parts in tables.items():
             pl.concat(parts).fill_nan(None).write_csv(folder / name, float_precision=3)
 
@@ -99,16 +98,14 @@ def _vehicle(
                 event[row : row + 1] = str(kind)
     speed_kmh = _follow(wanted_kmh, from_kmh, driver.vigour)
     push_m_s2 = np.gradient(speed_kmh / 3.6) * RATE_HZ + speed_kmh / 150  # drag takes its share
-    corrections_deg = (
-        2.2 * driver.unsteadiness * _sway(rng, rows, 0.25) * (speed_kmh / 30).clip(0, 1)
-    )
+    wobble_deg = 2.2 * driver.unsteadiness * _sway(rng, rows, 0.25) * (speed_kmh / 30).clip(0, 1)
     offset_m = 0.22 * driver.weaving * _sway(rng, rows, 1.2) + 3.5 * lanes
     columns = {
         "time_s": time_s,
         "speed_kmh": speed_kmh,
         "throttle_pct": (25 * push_m_s2).clip(0, 100),
         "brake_pct": (-14 * push_m_s2).clip(0, 100),
-        "steering_deg": bends_deg + corrections_deg,
+        "steering_deg": bends_deg + wobble_deg,
         "lane_offset_m": (offset_m + 1.75) % 3.5 - 1.75,
         "speed_limit_kmh": np.full(rows, road.limit_kmh),
         "road": [road.name] * rows,

@@ -1,20 +1,34 @@
 """Sends a driver score to a unit's topic, where `ethanose fuse` and the dashboard find it."""
 
-import math
+import hashlib
+import sys
 import time
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.study.tasks import THRESHOLD
+from ethanose.impairment.study import THRESHOLD
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client
 from ethanose.messaging.clock import clock_synced
+from ethanose.tables.times import UNIX_FROM_S
 
 VALID_S = 900.0  # blood alcohol falls by under 0.005 g/dL in this time
 _ANSWER_S = 20.0
+
+
+def ended_s(last_s: float, paths: Iterable[Path]) -> float:
+    """Return the Unix time at which a recording ended, given its last time and its files.
+
+    It cannot have ended after it was saved. If it has no dates, that is all that is known.
+    """
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    saved_s = max(file.stat().st_mtime for file in files)
+    return min(float(last_s), saved_s) if last_s > UNIX_FROM_S else saved_s
 
 
 @dataclass(frozen=True)
@@ -29,34 +43,24 @@ class Publisher:
         topics.check_name(self.unit)
 
     def publish(
-        self,
-        source: str,
-        risk: float | None,
-        *,
-        model_id: str,
-        simulated: bool,
-        measured_s: float | None = None,
-    ) -> str:
-        """Wait for the broker to accept the score, and return a line that tells the user so.
-
-        `risk` is None or NaN if there was too little data. `measured_s` is the Unix time at which
-        the recording ended, if it carries one: an old recording must not pass for fresh evidence.
-        """
-        age_s = 0.0 if measured_s is None or self.as_now else max(0.0, time.time() - measured_s)
+        self, source: str, risk: float | None, ended_s: float, model: Path, simulated: bool
+    ) -> None:
+        """Wait for the broker to accept a score, and say so. A risk of None means not knowing."""
+        age_s = 0.0 if self.as_now else max(0.0, time.time() - ended_s)
         if age_s >= VALID_S:
             raise EthanoseError(
                 f"nothing was published: the recording ended {age_s / 60:,.0f} minutes ago, and a "
-                f"score holds for {VALID_S / 60:g}; score a fresh one, or rehearse with --as-now"
+                f"score holds for only {VALID_S / 60:g}; score a fresh one, or try with --as-now"
             )
         score = payloads.ImpairmentScore(
             unit=self.unit,
             time=datetime.now(UTC),
             clock_synced=clock_synced(),
             source=source,
-            risk=None if risk is None or math.isnan(risk) else float(risk),
+            risk=risk,
             threshold=THRESHOLD,
             valid_s=VALID_S - age_s,
-            model_id=model_id,
+            model_id=hashlib.sha256(model.read_bytes()).hexdigest()[:12],
             simulated=simulated,
         )
         topic = topics.impairment(self.unit, source)
@@ -66,4 +70,4 @@ class Publisher:
                 client.deliver(topic, payloads.encode(score)).result(_ANSWER_S)
             except TimeoutError:
                 raise EthanoseError(f"{self.broker.url}: did not confirm the score") from None
-        return f"Published to {topic}, valid for {score.valid_s:.0f} s."
+        print(f"Published to {topic}, valid for {score.valid_s:.0f} s.", file=sys.stderr)

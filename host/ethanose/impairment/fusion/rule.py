@@ -1,4 +1,4 @@
-"""One explained verdict from the cabin's state and the driver's scores. No I/O and no clock.
+"""Reaches one explained verdict from the cabin's state and the driver's scores.
 
 The rule is not a weighted sum: no data exists to fit one, and a sum would let a calm pulse outvote
 vapour in the cabin. A positive finding stands whatever else is known.
@@ -11,7 +11,7 @@ from ethanose.detection import State
 from ethanose.messaging.payloads import Evidence, Finding, ImpairmentScore, Level
 from ethanose.messaging.presence import Presence
 
-LONGEST_VALID_S = 3600.0  # whatever a score claims; after this it is not even mentioned
+LONGEST_VALID_S = 3600.0  # after this a score is forgotten, however long it claims to hold
 MOST_SOURCES = 8
 CABIN = "cabin"
 _NAMES = {

@@ -17,7 +17,7 @@ from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client
 from ethanose.messaging.clock import clock_synced
 from ethanose.messaging.payloads import ImpairmentScore, UnitState, Verdict
-from ethanose.messaging.presence import sent_s
+from ethanose.messaging.presence import Presence, sent_s
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,9 @@ TICK_S = 0.25
 
 
 class Fuser:
-    """Works from its own threads inside a `with` block. No `units` means all of them.
+    """Works from its own threads inside a `with` block. With no `units`, it serves them all.
 
-    Verdicts are never retained: one left on the broker would outlive its evidence.
+    Verdicts are never retained, because one left on the broker would outlive its evidence.
     """
 
     def __init__(
@@ -67,8 +67,6 @@ class Fuser:
         self.client.close()
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        if not payload:  # how a retained message is wiped from the broker
-            return
         try:
             with self._lock:
                 self._hear(*topics.split(topic), payload, retained)
@@ -76,25 +74,35 @@ class Fuser:
             self._warn(f"dropped a message on {topic!r}: {error}")
 
     def _hear(self, unit: str, leaf: str, payload: bytes, retained: bool) -> None:
-        now_s = time.time()
+        if not payload:
+            # The dashboard wipes a unit's retained status and state when the unit is removed.
+            if leaf in ("status", "state"):
+                for known in (self._cases, self._due_s, self._said):
+                    known.pop(unit, None)
+            return
+        case, now_s, is_news = self._cases[unit], time.time(), leaf == "state"
         if leaf == "status":
-            self._cases[unit].cabin.hear_status(payload, now_s)
+            case.cabin.hear_status(payload, now_s)
         elif leaf == "state":
-            self._cases[unit].cabin.hear_state(payloads.decode(UnitState, payload), retained, now_s)
+            case.cabin.hear_state(payloads.decode(UnitState, payload), retained, now_s)
         else:
-            score = payloads.decode(ImpairmentScore, payload)
-            if score.source == CABIN or topics.impairment(score.unit, score.source) != (
-                f"{topics.ROOT}/{unit}/{leaf}"
-            ):
+            score, is_news = payloads.decode(ImpairmentScore, payload), not retained
+            if score.source == CABIN or (score.unit, f"impairment/{score.source}") != (unit, leaf):
                 raise EthanoseError("its unit or source is not that of its topic")
             if (sent := sent_s(score, retained, now_s)) is not None:
-                self._cases[unit].hear_score(score, sent)
-        self._due_s[unit] = 0
+                case.hear_score(score, sent)
+        # A removed unit can leave a last will or an old score behind. A verdict on those alone
+        # would bring it back to the dashboard.
+        if is_news or unit in self._due_s:
+            self._due_s[unit] = 0
 
     def _reconnected(self) -> None:
+        """Forget the cabins. The broker sends their states again, unless they were removed."""
         with self._lock:
-            for unit, case in self._cases.items():
-                case.cabin.online, self._due_s[unit] = None, time.time() + 1
+            for case in self._cases.values():
+                case.cabin = Presence()
+            soon_s = time.time() + 1
+            self._due_s = {unit: soon_s for unit in self._due_s if self._cases[unit].scores}
 
     def _keep_judging(self) -> None:
         while not self._stopping.wait(TICK_S):

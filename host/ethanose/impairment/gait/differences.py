@@ -1,26 +1,26 @@
-"""A study as the models see it: each later walk's features less those of the sober walk."""
+"""A study as the models see it: how each later walk differs from the person's sober walk."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment.workers import Jobs, share_out
 from ethanose.impairment.gait import DEVICES
 from ethanose.impairment.gait.features import Gait, measure
 from ethanose.impairment.gait.readers import read_walk
-from ethanose.impairment.study.cases import Cases
-from ethanose.impairment.study.folder import Phase, Study
+from ethanose.impairment.study import Cases, Phase, Study
+from ethanose.impairment.workers import Jobs, share_out
+from ethanose.tables.zones import THIS_COMPUTER
 
-Walk = Mapping[str, Gait]
-"""By device."""
+Walk = Mapping[str, Gait]  # by device
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """A name is `device/family/signal/what`. What a pair of walks lacks counts as no change."""
+    """Features are named `device/family/signal/what`. A missing one counts as no change."""
 
     cases: Cases
     names: list[str]
@@ -31,20 +31,13 @@ class Differences:
     def devices(self) -> list[str]:
         return devices_in(self.names)
 
-    def only(self, *parts: str) -> "Differences":
-        """The features of these devices or families, or of these names."""
-        return self._where(parts, named=True)
+    def only(self, *parts: str, keep: bool = True) -> "Differences":
+        """Keep the features of these devices or families, or of these names."""
+        kept = [keep == any(part in parts for part in name.split("/")) for name in self.names]
+        return replace(self, names=[*compress(self.names, kept)], X=self.X[:, kept])
 
     def without(self, *parts: str) -> "Differences":
-        return self._where(parts, named=False)
-
-    def _where(self, parts: Sequence[str], named: bool) -> "Differences":
-        columns = [
-            n
-            for n, name in enumerate(self.names)
-            if named == any(part in parts for part in name.split("/"))
-        ]
-        return replace(self, names=[self.names[n] for n in columns], X=self.X[:, columns])
+        return self.only(*parts, keep=False)
 
 
 def devices_in(names: Sequence[str]) -> list[str]:
@@ -52,12 +45,13 @@ def devices_in(names: Sequence[str]) -> list[str]:
     return [device for device in DEVICES if device in used]
 
 
-def measure_walk(path: Path, devices: Sequence[str]) -> Walk:
-    return {device: measure(motion) for device, motion in read_walk(path, devices).items()}
+def measure_walk(path: Path, devices: Sequence[str], zone: str | None) -> Walk:
+    motions = read_walk(path, devices, zone or THIS_COMPUTER)
+    return {device: measure(motion) for device, motion in motions.items()}
 
 
 def difference(before: Walk, after: Walk) -> dict[str, float]:
-    """For every feature that both walks have."""
+    """Subtract every feature that both walks have."""
     return {
         f"{device}/{name}": value - before[device].features[name]
         for device, gait in after.items()
@@ -68,13 +62,14 @@ def difference(before: Walk, after: Walk) -> dict[str, float]:
 
 
 def read_differences(study: Study, devices: Sequence[str] = (), jobs: Jobs = 1) -> Differences:
-    """From the walks under the study's `gait/`; of all devices, unless some are named."""
+    """Read the walks under the study's `gait/`. With no `devices`, all of them are read."""
     folders = {phase: study.folder_of("gait", phase) for phase in study.phases}
     for folder in sorted((study.folder / "gait").glob("[!.]*/[!.]*/")):
         if not any(each.is_dir() and each.samefile(folder) for each in folders.values()):
             raise EthanoseError(f"{folder}: is not in phases.csv; add it, or mend the name")
-    saved = {phase: (each, devices or DEVICES) for phase, each in folders.items() if each.is_dir()}
-    walks = share_out(measure_walk, [*saved.values()], "Measuring walks", jobs)
+    saved = [phase for phase, folder in folders.items() if folder.is_dir()]
+    work = [(folders[phase], devices or DEVICES, study.timezone) for phase in saved]
+    walks = share_out(measure_walk, work, "Measuring walks", jobs)
     differences = differences_of(study, dict(zip(saved, walks, strict=True)))
     for device in devices:
         if device not in differences.devices:
@@ -83,7 +78,7 @@ def read_differences(study: Study, devices: Sequence[str] = (), jobs: Jobs = 1) 
 
 
 def differences_of(study: Study, walks: Mapping[Phase, Walk]) -> Differences:
-    """A person's first walk is the one before; each later one is a case."""
+    """Compare each person's later walks with their first. Each later walk is a case."""
     rows: dict[Phase, dict[str, float]] = {}
     for person in study.people:
         own = [phase for phase in study.phases_of(person) if phase in walks]
@@ -100,6 +95,9 @@ def differences_of(study: Study, walks: Mapping[Phase, Walk]) -> Differences:
             f"{study.folder / 'gait'}: nobody has two walks with one device; save them as "
             "gait/PERSON/PHASE/phone.csv"
         )
+    people = {phase.person for phase in rows}
+    lost = [phase for phase in study.phases if phase not in walks or phase.person not in people]
+    study.leave_out(lost, "there is no pair of walks to compare")
     names = list(dict.fromkeys(name for row in rows.values() for name in row))
     X = np.array([[row.get(name, 0.0) for name in names] for row in rows.values()])
     return Differences(study.cases(list(rows)), names, X, walks)

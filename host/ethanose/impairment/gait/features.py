@@ -1,4 +1,4 @@
-"""The paper's Table IV for one device's walk. A feature's name is `family/signal/what`."""
+"""The features of one device's walk (the paper's Table IV), named `family/signal/what`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ethanose.impairment.gait.walking import find_walking, stride_hz, stride_reg
 
 FAMILIES = ("statistics", "frequency", "histogram", "gait")
 ADDED = ("cadence", "stride_regularity", "sway")  # to the gait family; not in the paper
-# The paper's bins run from a signal's least to its greatest value. Fixed bins can be subtracted.
+# The paper's bins follow each signal's range. These are fixed, so that two walks can be compared.
 _LARGEST_BIN = {"acceleration": 12, "gravity": 10, "rotation": 5}
 _BODY_AXES = ("forward", "sideways", "up")
 _FFT_SIZE = 512  # holds a piece, so that a bin is one frequency for every piece
@@ -28,7 +28,7 @@ class Gait:
 
     features: dict[str, float]
     walking_s: float
-    end_s: float | None  # Unix time of the last step
+    end_s: float  # the time of the last step, on the recording's clock
 
     @property
     def steps_per_min(self) -> float:
@@ -42,10 +42,8 @@ def measure(motion: Motion) -> Gait:
     means = np.mean([list(row.values()) for row in rows], axis=0)
     walking = np.zeros(len(motion.measured), bool)
     walking[np.r_[tuple(pieces)]] = True
-    end_s = None if motion.start_s is None else motion.start_s + pieces[-1].stop / RATE_HZ
-    return Gait(
-        dict(zip(rows[0], means.tolist(), strict=True)), float(walking.sum() / RATE_HZ), end_s
-    )
+    features = dict(zip(rows[0], means.tolist(), strict=True))
+    return Gait(features, int(walking.sum()) / RATE_HZ, motion.start_s + pieces[-1].stop / RATE_HZ)
 
 
 def _piece_features(motion: Motion, piece: slice) -> Named:
@@ -70,7 +68,7 @@ def _piece_features(motion: Motion, piece: slice) -> Named:
 
 
 def _body_frame(acceleration: np.ndarray, gravity: np.ndarray, pace_hz: float) -> np.ndarray:
-    """Rows: forward, sideways, up. A phone never sits in a pocket the same way twice.
+    """Find the forward, sideways and up axes, since a phone never sits the same way twice.
 
     Forward is where the body moves at the pace of steps, a quarter step before it moves up.
     """
@@ -110,7 +108,7 @@ def _statistics(xyz: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _power(xyz: np.ndarray) -> np.ndarray:
-    """(frequencies, axes), adding up to about the variance."""
+    """Return each axis's power at each frequency. It adds up to about the variance."""
     taper = np.hanning(len(xyz))[:, None]
     spectrum = fft.rfft((xyz - xyz.mean(axis=0)) * taper, _FFT_SIZE, axis=0)
     return 2 * np.abs(spectrum) ** 2 / (_FFT_SIZE * (taper**2).sum())

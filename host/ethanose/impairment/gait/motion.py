@@ -8,10 +8,9 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import gaussian_filter1d
 
 from ethanose.errors import EthanoseError
-from ethanose.tables.times import UNIX_FROM_S
+from ethanose.impairment.accelerometer import G_M_S2, steady_size
 
 RATE_HZ = 50.0
-G_M_S2 = 9.80665
 MAX_HOURS = 6
 _LEAST_RATE_HZ = 15.0
 _SMOOTHING_S = 0.1  # the moving average; keeps 98% of a step at 1 Hz and 94% at 2 Hz
@@ -20,7 +19,7 @@ _LONGEST_GAP_S = 0.3
 
 
 class Stream(NamedTuple):
-    """One sensor at its own times."""
+    """One sensor's readings, at its own times."""
 
     time_s: np.ndarray  # (n,) increasing
     xyz: np.ndarray  # (n, 3)
@@ -35,13 +34,13 @@ class Motion:
     gravity: np.ndarray | None  # (n, 3) m/s^2; None if the device took it out
     rotation: np.ndarray | None  # (n, 3) rad/s
     measured: np.ndarray  # (n,) False in a gap
-    start_s: float | None  # Unix time, if the recording carries it
+    start_s: float  # on the recording's own clock, which is Unix time if it has dates
 
 
 def motion_of(
     name: str, acceleration: Stream, gravity: Stream | None = None, rotation: Stream | None = None
 ) -> Motion:
-    """`acceleration` includes gravity, or lacks it, in which case `gravity` may supply it."""
+    """Join a device's sensors. If `acceleration` lacks gravity, `gravity` may supply it."""
     streams = [each for each in (acceleration, gravity, rotation) if each is not None]
     start_s = max(each.time_s[0] for each in streams)
     duration_s = min(each.time_s[-1] for each in streams) - start_s
@@ -59,30 +58,17 @@ def motion_of(
     streams = [Stream(each.time_s - start_s, each.xyz) for each in streams]
     measured = np.all([_is_covered(each.time_s, ticks_s) for each in streams], axis=0)
     smooth = [_moving_average(each, ticks_s) for each in streams]
-    total = (
-        smooth[0] + smooth[1] if gravity is not None and not has_gravity(smooth[0]) else smooth[0]
-    )
+    total = smooth[0]
+    if gravity is not None and not has_gravity(total):
+        total = total + smooth[1]
     # Every app parts gravity from movement in its own way. Doing it again makes them agree.
     slow = gaussian_filter1d(total, _GRAVITY_S * RATE_HZ, axis=0)
-    return Motion(
-        name,
-        total - slow,
-        slow if has_gravity(total) else None,
-        smooth[-1] if rotation is not None else None,
-        measured,
-        float(start_s) if start_s > UNIX_FROM_S else None,
-    )
-
-
-def steady_size(xyz: np.ndarray, rows: int) -> float:
-    """The usual length of the mean vector of so many rows: gravity, if it is in there."""
-    rows = max(1, min(rows, len(xyz)))
-    means = xyz[: len(xyz) // rows * rows].reshape(-1, rows, 3).mean(axis=1)
-    return float(np.median(np.linalg.norm(means, axis=1)))
+    tilt, turning = slow if has_gravity(total) else None, smooth[-1] if rotation else None
+    return Motion(name, total - slow, tilt, turning, measured, float(start_s))
 
 
 def has_gravity(xyz: np.ndarray) -> bool:
-    return steady_size(xyz, int(2 * RATE_HZ)) > 0.7 * G_M_S2
+    return steady_size(xyz, RATE_HZ) > 0.7 * G_M_S2
 
 
 def _is_covered(time_s: np.ndarray, ticks_s: np.ndarray) -> np.ndarray:
@@ -91,7 +77,7 @@ def _is_covered(time_s: np.ndarray, ticks_s: np.ndarray) -> np.ndarray:
 
 
 def _moving_average(stream: Stream, ticks_s: np.ndarray) -> np.ndarray:
-    """By time and not by rows, so that every rate and any jitter give one signal."""
+    """Average over time and not over rows, so that any rate or jitter gives the same signal."""
     integral = cumulative_trapezoid(stream.xyz, stream.time_s, axis=0, initial=0)
     low, high = (
         (ticks_s + side * _SMOOTHING_S / 2).clip(stream.time_s[0], stream.time_s[-1])

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import signal
 from scipy.spatial.transform import Rotation
 
-from ethanose.impairment.gait.motion import G_M_S2, Stream
+from ethanose.impairment.accelerometer import G_M_S2
+from ethanose.impairment.gait.motion import Stream
 from ethanose.impairment.study.simulated import SimulatedStudy
 
 _STANDING_S, _WALKING_S = 3.0, 16.0  # the paper's walk
@@ -35,7 +36,7 @@ _PLACES = {
 
 
 def write_signals(study: SimulatedStudy) -> None:
-    """The phone as Sensor Logger exports it, and the others as plain CSV."""
+    """Write the phone as Sensor Logger exports it, and the other devices as plain CSV."""
     for phase in study.phases:
         folder = study.folder_of("gait", phase)
         (folder / "phone").mkdir(parents=True)
@@ -48,9 +49,7 @@ def write_signals(study: SimulatedStudy) -> None:
             if device == "phone":
                 for name, stream in (("TotalAcceleration", total), ("Gyroscope", rotation)):
                     columns = [time_s * 1e9, stream.time_s, *stream.xyz.T[::-1]]
-                    _write(
-                        folder / device / f"{name}.csv", "time,seconds_elapsed,z,y,x", columns, 0
-                    )
+                    _write(folder / f"phone/{name}.csv", "time,seconds_elapsed,z,y,x", columns, 0)
             else:
                 columns = [time_s, *total.xyz.T, *rotation.xyz.T]
                 _write(folder / f"{device}.csv", "time_s,ax,ay,az,gx,gy,gz", columns, 3)
@@ -64,7 +63,7 @@ def simulate_walk(
     walk: np.random.Generator,
     noise: np.random.Generator,
 ) -> tuple[Stream, Stream]:
-    """Acceleration with gravity, and rotation. `person` and `walk` are the same for all devices."""
+    """Return acceleration with gravity, and rotation. All devices share `person` and `walk`."""
     place = _PLACES[device]
     time_s = np.arange(int((_WALKING_S + 2 * _STANDING_S) * place.rate_hz)) / place.rate_hz
     impairment *= person.lognormal(0, 0.3)  # people differ in what a drink does to them

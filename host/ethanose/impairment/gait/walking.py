@@ -20,7 +20,7 @@ _WINDOWS_AT_ONCE = 1000
 
 
 def find_walking(motion: Motion) -> list[slice]:
-    """Pieces of up to 8 s that cover the walking. A stumble between strides stays in."""
+    """Return pieces of up to 8 s that cover the walking, with any stumbles between strides."""
     size, hop = int(LEAST_S * RATE_HZ), int(_HOP_S * RATE_HZ)
     walking = np.zeros(len(motion.measured), bool)
     if len(walking) >= size:
@@ -57,7 +57,7 @@ def _runs(mask: np.ndarray) -> list[slice]:
 
 
 def _judge(windows: np.ndarray) -> np.ndarray:
-    """For (windows, 3, samples): which hold movement, and which hold steps."""
+    """Tell which of the (windows, 3, samples) hold movement, and which hold steps."""
     size = windows.shape[2]
     spectrum = fft.rfft(windows - windows.mean(axis=2, keepdims=True), 2 * size)
     hz = fft.rfftfreq(2 * size, 1 / RATE_HZ)
@@ -69,7 +69,7 @@ def _judge(windows: np.ndarray) -> np.ndarray:
 
 
 def _beyond_luck(moving: np.ndarray, stepping: np.ndarray) -> np.ndarray:
-    """Fidgeting repeats now and then by chance. Steps fill much of a movement, or go on."""
+    """Keep steps that go on, or fill much of a movement. Fidgeting also repeats now and then."""
     kept = ndimage.binary_opening(stepping, np.ones(int(PIECE_S / _HOP_S), bool))
     for run in _runs(moving):
         if stepping[run].mean() >= _LEAST_SHARE_STEPPING:
@@ -78,7 +78,7 @@ def _beyond_luck(moving: np.ndarray, stepping: np.ndarray) -> np.ndarray:
 
 
 def _regularity(power: np.ndarray) -> np.ndarray:
-    """How like the next stride each is, from the spectra of windows padded to twice their size."""
+    """Measure how alike the strides are, from spectra of windows padded to twice their size."""
     correlation = fft.irfft(power)
     size = correlation.shape[-1] // 2
     lags = np.arange(int(RATE_HZ / STRIDE_HZ[1]), int(RATE_HZ / STRIDE_HZ[0]) + 1)
@@ -87,13 +87,13 @@ def _regularity(power: np.ndarray) -> np.ndarray:
 
 
 def stride_regularity(acceleration: np.ndarray) -> float:
-    """For (samples, 3): 1 if every stride repeats the last."""
+    """Return 1 if every stride repeats the last exactly, and less the more they differ."""
     centred = acceleration - acceleration.mean(axis=0)
     return float(_regularity((np.abs(fft.rfft(centred.T, 2 * len(centred))) ** 2).sum(axis=0)))
 
 
 def stride_hz(acceleration: np.ndarray) -> float:
-    """The pace whose harmonics hold the most movement.
+    """Find the pace whose harmonics hold the most movement.
 
     An arm or a leg swings once a stride and the trunk twice, so no single peak tells the pace.
     """

@@ -1,1 +1,1 @@
-"""What the driver models share: networks, trees and the file format."""
+"""What the driver models share: the estimators' base, networks, trees and the model file."""

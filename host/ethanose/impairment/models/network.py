@@ -1,12 +1,8 @@
-"""Trains and runs a PyTorch network, on a GPU where there is one.
+"""A scikit-learn estimator that trains a PyTorch network, on a GPU where there is one."""
 
-A network is called with one tensor for each input, and returns (batch, outputs): one logit for a
-binary task, one number for a regression, or a logit for each class.
-"""
-
-import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,111 +10,86 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.study.tasks import Task
+from ethanose.impairment.models.learner import Learner
+from ethanose.impairment.study import Task
+from ethanose.progress import track
 
 VALIDATION_SHARE = 0.2  # the smartwatch paper sets aside 10 of its 53 training people
-BAC_SCALE_G_DL = 0.05  # a regression learns in this unit, so that its outputs are of order 1
+BAC_SCALE_G_DL = 0.05  # a regression learns in this unit, so that its outputs are near 1
 _PREDICT_BATCH = 64
+_DEVICE = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """At most `epochs`; training stops after `patience` of them bring no better validation."""
+@dataclass(eq=False, repr=False)
+class Network(Learner):
+    """`build(outputs)` makes a module that gives so many logits, or one estimate, for each row.
 
+    The module's `fit_scaling(rows)` is first shown the rows that it will learn from. Training
+    stops after `epochs`, or after `patience` of them bring no gain on the people set aside.
+    """
+
+    build: Callable[[int], Any]
+    task: Task
+    seed: int = 0
     epochs: int = 50
     patience: int = 8
     batch: int = 32
     learning_rate: float = 1e-3
 
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
+        """Train with AdamW, and keep the weights that did best on a fifth of the people."""
+        rng = np.random.default_rng(self.seed)
+        labels = self.task.is_above(y) if self.task.kind == "regression" else y
+        aside = _validation_rows(groups, labels, rng)
+        learning, checking = np.flatnonzero(~aside), X[aside]
+        torch.manual_seed(self.seed)
+        self.outputs_ = int(y.max()) + 1 if self.task.kind == "classes" else 1
+        module = self.build(self.outputs_)
+        module.fit_scaling(X[learning])
+        loss = _loss(self.task, y[learning])
+        optimiser = torch.optim.AdamW(module.to(_DEVICE).parameters(), lr=self.learning_rate)
+        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
+            optimiser, factor=0.5, patience=self.patience // 2
+        )
+        best, best_epoch = (-np.inf, -np.inf), 0
+        for epoch in track(range(self.epochs), "Epochs, at most"):
+            module.train()
+            # The batches are of near-equal size, as a batch of one would upset batch normalisation.
+            for rows in np.array_split(rng.permutation(learning), -(-len(learning) // self.batch)):
+                optimiser.zero_grad()
+                loss(module(_tensor(X[rows])), y[rows]).backward()
+                optimiser.step()
+            outputs = _outputs(module, checking)
+            if not outputs.isfinite().all():
+                raise EthanoseError("the network diverged; look for absurd values in recordings")
+            error = loss(outputs, y[aside]).item()
+            # AUROC reaches 1 long before the probabilities mean much, so the loss breaks ties.
+            merit = (_auroc(self.task, y[aside], _scores(outputs, self.task)), -error)
+            if merit > best:
+                best, best_epoch = merit, epoch
+                self.arrays_ = {n: w.cpu().numpy().copy() for n, w in module.state_dict().items()}
+            plateau.step(error)
+            if epoch - best_epoch >= self.patience:
+                break
+        return self
 
-def device() -> torch.device:
-    gpu = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
-    return gpu or torch.device("cpu")
-
-
-def train_network(
-    build: Callable[[], nn.Module],
-    inputs: Sequence[np.ndarray],
-    target: np.ndarray,
-    people: np.ndarray,
-    task: Task,
-    schedule: Schedule,
-    seed: int = 0,
-    prepare: Callable[[nn.Module, np.ndarray], None] | None = None,
-    advance: Callable[[], None] | None = None,
-) -> nn.Module:
-    """Fit with AdamW and return the epoch that did best on a fifth of the people, set aside.
-
-    `prepare(network, rows)` may fit input scaling on the rows left to learn from.
-    `advance()` is called after each epoch.
-    """
-    rng = np.random.default_rng(seed)
-    strata = task.is_above(target) if task.kind == "regression" else target
-    aside = _validation_rows(people, strata, rng)
-    learning = np.flatnonzero(~aside)
-    checking = [values[aside] for values in inputs]
-    torch.manual_seed(seed)
-    network = build()
-    if prepare:
-        prepare(network, learning)
-    network.to(device())
-    loss = _loss(task, target[learning])
-    optimiser = torch.optim.AdamW(network.parameters(), lr=schedule.learning_rate)
-    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimiser, factor=0.5, patience=schedule.patience // 2
-    )
-    best, best_epoch, best_weights = (-np.inf, -np.inf), 0, None
-    for epoch in range(schedule.epochs):
-        network.train()
-        # Batches of near-equal size: a last batch of one would upset batch normalisation.
-        for rows in np.array_split(rng.permutation(learning), -(-len(learning) // schedule.batch)):
-            optimiser.zero_grad()
-            loss(network(*_batch(inputs, rows)), target[rows]).backward()
-            optimiser.step()
-        outputs = _outputs(network, checking)
-        if not outputs.isfinite().all():
-            raise EthanoseError("the network diverged; look for absurd values in the recordings")
-        error = loss(outputs, target[aside]).item()
-        # AUROC reaches 1 long before the probabilities mean much, so the loss breaks ties.
-        merit = (_auroc(task, target[aside], _scores(outputs, task)), -error)
-        if merit > best:
-            best, best_epoch, best_weights = merit, epoch, copy.deepcopy(network.state_dict())
-        plateau.step(error)
-        if advance:
-            advance()
-        if epoch - best_epoch >= schedule.patience:
-            break
-    network.load_state_dict(best_weights or {})
-    return network.eval()
-
-
-def predict(network: nn.Module, inputs: Sequence[np.ndarray], task: Task) -> np.ndarray:
-    """A probability or g/dL for each row; for classes, a row of probabilities."""
-    return _scores(_outputs(network.to(device()), inputs), task)
-
-
-def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
-    """The arrays for `stored.save_model`."""
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-
-
-def restore(network: nn.Module, arrays: Mapping[str, np.ndarray]) -> nn.Module:
-    """Put saved weights into a newly built network."""
-    try:
-        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-    except RuntimeError as error:
-        raise EthanoseError("the model's weights do not fit its network; train it again") from error
-    return network.eval()
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        module = self.build(getattr(self, "outputs_", 1))  # a saved network has one output
+        try:
+            module.load_state_dict({name: torch.tensor(w) for name, w in self.arrays_.items()})
+        except RuntimeError as error:
+            raise EthanoseError("the model's weights do not fit it; train it again") from error
+        return _scores(_outputs(module.to(_DEVICE), X), self.task)
 
 
 def _validation_rows(
-    people: np.ndarray, strata: np.ndarray, rng: np.random.Generator
+    people: np.ndarray, labels: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Whole people, dealt evenly from those with many kinds of label and those with few."""
+    """Choose whole people to set aside, evenly among those with many kinds of label and few."""
     names = rng.permutation(np.unique(people))
     if len(names) < 2:
         raise EthanoseError("a network needs two people or more: one to learn from, one to check")
-    ranked = sorted(names, key=lambda name: -len(np.unique(strata[people == name])))
+    ranked = sorted(names, key=lambda name: -len(np.unique(labels[people == name])))
     count = max(1, round(VALIDATION_SHARE * len(names)))
     return np.isin(people, [ranked[i * len(names) // count] for i in range(count)])
 
@@ -126,17 +97,15 @@ def _validation_rows(
 def _loss(task: Task, target: np.ndarray) -> Callable[[torch.Tensor, np.ndarray], torch.Tensor]:
     if task.kind == "regression":
         return lambda out, y: nn.functional.smooth_l1_loss(out[:, 0], _tensor(y / BAC_SCALE_G_DL))
+    if task.kind == "classes":
+        return lambda out, y: nn.functional.cross_entropy(out, _tensor(y).long())
     counts = np.maximum(np.bincount(target, minlength=2), 1)
-    if task.kind == "binary":
-        rarity = _tensor(counts[:1] / counts[1])
-        return lambda out, y: nn.functional.binary_cross_entropy_with_logits(
-            out[:, 0], _tensor(y), pos_weight=rarity
-        )
-    return lambda out, y: nn.functional.cross_entropy(out, _tensor(y).long())
+    balanced = nn.BCEWithLogitsLoss(pos_weight=_tensor(counts[:1] / counts[1]))
+    return lambda out, y: balanced(out[:, 0], _tensor(y))
 
 
 def _auroc(task: Task, target: np.ndarray, scores: np.ndarray) -> float:
-    """0 where it is undefined, which leaves the choice of epoch to the loss."""
+    """Return 0 where the AUROC is not defined, which leaves the choice of epoch to the loss."""
     present = np.unique(target)
     if task.kind == "regression" or len(present) < 2:
         return 0.0
@@ -145,11 +114,10 @@ def _auroc(task: Task, target: np.ndarray, scores: np.ndarray) -> float:
     return float(np.mean([roc_auc_score(target == k, scores[:, k]) for k in present]))
 
 
-def _outputs(network: nn.Module, inputs: Sequence[np.ndarray]) -> torch.Tensor:
-    network.eval()
-    with torch.no_grad():
-        starts = range(0, len(inputs[0]), _PREDICT_BATCH)
-        return torch.cat([network(*_batch(inputs, slice(i, i + _PREDICT_BATCH))) for i in starts])
+@torch.no_grad()
+def _outputs(module: nn.Module, X: np.ndarray) -> torch.Tensor:
+    starts = range(0, len(X), _PREDICT_BATCH)
+    return torch.cat([module.eval()(_tensor(X[at : at + _PREDICT_BATCH])) for at in starts])
 
 
 def _scores(outputs: torch.Tensor, task: Task) -> np.ndarray:
@@ -159,9 +127,5 @@ def _scores(outputs: torch.Tensor, task: Task) -> np.ndarray:
     return (outputs[:, 0].sigmoid() if task.kind == "binary" else outputs.softmax(1)).numpy()
 
 
-def _batch(inputs: Sequence[np.ndarray], rows: np.ndarray | slice) -> list[torch.Tensor]:
-    return [_tensor(values[rows]) for values in inputs]
-
-
 def _tensor(values: np.ndarray) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32, device=device())
+    return torch.tensor(values, dtype=torch.float32, device=_DEVICE)

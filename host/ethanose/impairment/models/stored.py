@@ -1,9 +1,5 @@
-"""A driver model on disk: one safetensors file, with the settings as JSON in its header.
+"""A model file: safetensors, with the settings as JSON in its header. Loading runs no code."""
 
-Loading one runs no code.
-"""
-
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -62,8 +58,3 @@ def load_model(
         return msgspec.json.decode(header.details, type=details), arrays
     except msgspec.DecodeError as error:
         raise EthanoseError(f"{path}: is damaged ({error}); {cure}") from error
-
-
-def model_id(path: Path) -> str:
-    """A short hash of the file, which names the model in a published score."""
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]

@@ -1,7 +1,11 @@
-"""Fitted tree ensembles as plain numbers, so that a model file needs no pickle."""
+"""Tree classifiers as plain numbers, so that a model file needs no pickle and runs no code.
+
+Libraries that store trees, such as Treelite, ONNX and skops, each have a format of their own. To
+open the models that are already saved in this one, most of this file would have to stay.
+"""
 
 import json
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -12,7 +16,7 @@ LEAF = -1
 
 
 class Tree(msgspec.Struct, frozen=True):
-    """One entry a node. A row goes left where its feature is at most the threshold."""
+    """Each list has an entry for each node. A row goes left if it is at most the threshold."""
 
     feature: list[int]
     threshold: list[float]
@@ -26,12 +30,12 @@ class Tree(msgspec.Struct, frozen=True):
         if not nodes or any(len(column) != nodes for column in msgspec.structs.astuple(self)):
             raise ValueError("a tree's lists differ in length")
         for node, children in enumerate(zip(self.left, self.right, strict=True)):
-            # Children after their parent: every descent ends.
+            # Children must come after their parent, so that every way down ends at a leaf.
             if children != (LEAF, LEAF) and not node < min(children) <= max(children) < nodes:
                 raise ValueError("a tree's branch leads nowhere")
 
     def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
-        """The value of the leaf that each row reaches."""
+        """Return the value of the leaf that each row reaches."""
         feature, threshold, missing_goes_left, left, right, value = map(
             np.asarray, msgspec.structs.astuple(self)
         )
@@ -45,12 +49,12 @@ class Tree(msgspec.Struct, frozen=True):
 
 
 class Trees(msgspec.Struct, frozen=True):
-    """A tree, forest, AdaBoost, gradient boosting or XGBoost model with its default loss."""
+    """A two-class decision tree, forest, AdaBoost, gradient boosting or XGBoost model."""
 
     trees: list[Tree]
     weights: list[float]
     n_features: int
-    combine: Literal["sum", "logistic", "median"]
+    combine: Literal["sum", "logistic"]
     bias: float = 0.0
 
     def __post_init__(self) -> None:
@@ -60,55 +64,34 @@ class Trees(msgspec.Struct, frozen=True):
             raise ValueError("a tree reads a feature that the model lacks")
 
     @classmethod
-    def of(cls, fitted: Any) -> Self:
-        """Copy a fitted binary classifier or regressor."""
-        from sklearn import ensemble  # scoring does without it, and starts a second sooner
+    def of(cls, fitted: Any) -> "Trees":
+        """Copy the trees out of a fitted classifier."""
+        n_features = int(fitted.n_features_in_)
+        zero = np.zeros((1, n_features), dtype=np.float32)
 
-        n_features, classifies = int(fitted.n_features_in_), hasattr(fitted, "classes_")
-        if classifies and len(fitted.classes_) != 2:
-            raise ValueError("only a classifier of two classes can be stored")
+        def boosted(trees: list[Tree], rate: float, logit_at_zero: float) -> "Trees":
+            # Boosting starts from a constant, which is whatever the trees leave unexplained.
+            bias = logit_at_zero - rate * sum(tree.predict(zero)[0] for tree in trees)
+            return cls(trees, [float(rate)] * len(trees), n_features, "logistic", float(bias))
+
         if hasattr(fitted, "get_booster"):
             model = json.loads(fitted.get_booster().save_raw("json"))["learner"]["gradient_booster"]
             trees = [_of_xgboost(tree) for tree in model["model"]["trees"]]
-            at_zero = fitted.predict(np.zeros((1, n_features)), output_margin=True)
-            return cls._boosted(fitted, trees, 1.0, at_zero[0])
+            return boosted(trees, 1, fitted.predict(zero, output_margin=True)[0])
         trees = [_of_sklearn(tree) for tree in np.ravel(getattr(fitted, "estimators_", [fitted]))]
-        match fitted:
-            case ensemble.GradientBoostingClassifier() | ensemble.GradientBoostingRegressor():
-                raw = fitted.decision_function if classifies else fitted.predict
-                at_zero = raw(np.zeros((1, n_features)))
-                return cls._boosted(fitted, trees, fitted.learning_rate, at_zero[0])
-            case ensemble.AdaBoostRegressor():
-                return cls(
-                    trees, fitted.estimator_weights_[: len(trees)].tolist(), n_features, "median"
-                )
-            case ensemble.AdaBoostClassifier():  # SAMME: each tree casts a vote of -2 or 2
-                shares = fitted.estimator_weights_[: len(trees)] / fitted.estimator_weights_.sum()
-                votes = [
-                    msgspec.structs.replace(t, value=[2.0 if v > 0.5 else -2.0 for v in t.value])
-                    for t in trees
-                ]
-                return cls(votes, shares.tolist(), n_features, "logistic")
+        if hasattr(fitted, "estimator_weights_"):  # AdaBoost: each tree casts a vote of -2 or 2
+            shares = fitted.estimator_weights_[: len(trees)] / fitted.estimator_weights_.sum()
+            for tree in trees:
+                tree.value[:] = [2.0 if share > 0.5 else -2.0 for share in tree.value]
+            return cls(trees, shares.tolist(), n_features, "logistic")
+        if hasattr(fitted, "learning_rate"):
+            return boosted(trees, fitted.learning_rate, fitted.decision_function(zero)[0])
         return cls(trees, [1 / len(trees)] * len(trees), n_features, "sum")
 
-    @classmethod
-    def _boosted(cls, fitted: Any, trees: list[Tree], rate: float, raw_at_zero: float) -> Self:
-        """The starting value is whatever the trees leave unexplained of one raw output."""
-        n_features = int(fitted.n_features_in_)
-        zero = np.zeros((1, n_features), dtype=np.float32)
-        bias = float(raw_at_zero) - rate * sum(float(tree.predict(zero)[0]) for tree in trees)
-        combine: Literal["sum", "logistic"] = "logistic" if hasattr(fitted, "classes_") else "sum"
-        return cls(trees, [float(rate)] * len(trees), n_features, combine, float(bias))
-
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        """For (rows, features): the probability of class 1, or the regression's value."""
-        rows = np.asarray(X, dtype=np.float32)  # as both libraries compare them
-        if rows.shape[1:] != (self.n_features,):
-            raise ValueError(f"the trees take {self.n_features} features, not {rows.shape[1:]}")
-        leaves = np.array([tree.predict(rows) for tree in self.trees])
-        if self.combine == "median":
-            return np.quantile(leaves, 0.5, axis=0, weights=self.weights, method="inverted_cdf")
-        total = self.bias + np.asarray(self.weights) @ leaves
+        """Return the probability of class 1 for each row of features."""
+        rows = np.asarray(X, dtype=np.float32)  # both libraries compare them at this precision
+        total = self.bias + np.asarray(self.weights) @ [tree.predict(rows) for tree in self.trees]
         return expit(total) if self.combine == "logistic" else total
 
 
@@ -126,7 +109,7 @@ def _of_sklearn(fitted: Any) -> Tree:
 
 
 def _of_xgboost(nodes: dict[str, Any]) -> Tree:
-    """XGBoost goes left strictly below a condition, and keeps a leaf's value in its place."""
+    """XGBoost goes left only below its threshold, and keeps a leaf's value in the same list."""
     conditions = np.array(nodes["split_conditions"], dtype=np.float32)
     return Tree(
         feature=nodes["split_indices"],

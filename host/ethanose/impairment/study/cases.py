@@ -1,14 +1,13 @@
-"""The things that a model scores, such as windows, walks or drives, and the truth about each."""
+"""A case is one thing that a model scores, such as a window, a walk or a drive."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Arrays of one length, with a row for each case. `Study.cases` makes them."""
+    """The truth about some cases, as arrays with a row for each. `Study.cases` makes them."""
 
     person: np.ndarray
     arm: np.ndarray
@@ -23,13 +22,7 @@ class Cases:
         return len(self.person)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cases":
-        return Cases(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Cases"]) -> "Cases":
-        return cls(
-            *(np.concatenate([getattr(p, field.name) for p in parts]) for field in fields(cls))
-        )
+        return Cases(*(column[rows] for column in vars(self).values()))
 
     @property
     def treated(self) -> np.ndarray:

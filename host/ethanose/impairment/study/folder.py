@@ -1,8 +1,9 @@
 """A study folder: who took part, when their phases ran, and what their breath read."""
 
+import logging
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.study.cases import Cases
-from ethanose.impairment.study.times import check_zone, hour_of_day, unix_seconds
 from ethanose.tables.table import Table, read_table
 from ethanose.tables.times import UNIX_FROM_S
+from ethanose.tables.zones import check_zone, hour_of_day
 
 VERSION = 1
 ARMS = ("treatment", "placebo", "reference")
@@ -39,7 +40,10 @@ class Phase:
 
 @dataclass(frozen=True)
 class Study:
-    """`people` gives each person's arm; `breath`, their readings' times and g/dL in order."""
+    """`people` gives each person's arm, and `breath` the times and g/dL of their readings.
+
+    `omissions` gathers a sentence for whatever the work had to leave out, for the report to show.
+    """
 
     folder: Path
     people: dict[str, str]
@@ -47,16 +51,31 @@ class Study:
     breath: dict[str, tuple[np.ndarray, np.ndarray]]
     timezone: str | None
     simulated: bool
+    omissions: list[str] = field(default_factory=list, kw_only=True)
+
+    def omit(self, sentence: str) -> None:
+        """Warn that something was left out, and remember it."""
+        if sentence not in self.omissions:
+            self.omissions.append(sentence)
+            logging.getLogger(__name__).warning("%s", sentence)
+
+    def leave_out(self, phases: Collection[Phase], why: str) -> None:
+        """Name the phases that cannot be used, or just the person if it is all of theirs."""
+        names = dict.fromkeys(
+            p.person if {*self.phases_of(p.person)} <= {*phases} else f"{p.person}/{p.name}"
+            for p in phases
+        )
+        if names:
+            self.omit(f"Left out, because {why}: {', '.join(names)}.")
 
     def phases_of(self, person: str) -> list[Phase]:
-        """In order of time."""
         return [phase for phase in self.phases if phase.person == person]
 
     def folder_of(self, source: str, phase: Phase) -> Path:
         return self.folder / source / phase.person / phase.name
 
     def bac_g_dl(self, phase: Phase, time_s: ArrayLike) -> np.ndarray:
-        """Blood alcohol at times within a phase, interpolated between the readings around it."""
+        """Interpolate blood alcohol at times within a phase, from the readings around it."""
         if self.people[phase.person] != "treatment":
             return np.zeros_like(time_s, dtype=float)
         read_s, levels = self.breath[phase.person]
@@ -69,7 +88,7 @@ class Study:
         return np.interp(np.asarray(time_s, dtype=float), read_s[near], levels[near])
 
     def cases(self, phases: Sequence[Phase], time_s: ArrayLike | None = None) -> Cases:
-        """A case for each entry of `phases`, at its time or else at the middle of its phase."""
+        """Make a case for each entry of `phases`, at its time or else at the phase's middle."""
         start_s = np.array([phase.start_s for phase in phases])
         if time_s is None:
             time_s = (start_s + [phase.end_s for phase in phases]) / 2
@@ -99,7 +118,7 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_study(folder: Path) -> Study:
-    """Read and check the tables. Each source reads its own recordings."""
+    """Read and check the study's three tables. The recordings are read later, by each source."""
     for name in ("people.csv", "phases.csv", "breath.csv"):
         if not (folder / name).is_file():
             raise EthanoseError(
@@ -193,7 +212,7 @@ def _listed(table: Table, people: dict[str, str]) -> list[str]:
 
 
 def _times(table: Table, column: str, zone: str | None) -> np.ndarray:
-    time_s = unix_seconds(table, table.require(column), zone)
+    time_s = table.seconds(table.require(column), zone=zone)
     for row in np.flatnonzero(~(time_s > UNIX_FROM_S))[:1]:
         raise table.error(row, f"the {column} has no date; write it like 2024-04-01T09:30+02:00")
     return time_s

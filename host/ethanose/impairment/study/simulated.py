@@ -4,17 +4,17 @@ Everyone has three phases. The treatment arm is sober in the first, above 0.05 g
 and below it in the third; the other arms keep the same hours and stay sober.
 """
 
-import csv
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from ethanose.errors import EthanoseError
 from ethanose.impairment.study.folder import VERSION, Phase, Study, read_study
@@ -36,12 +36,12 @@ class SimulatedStudy(Study):
     seed: int
 
     def impairment(self, phase: Phase) -> float:
-        """0 when sober or when nothing is planted; `effect` at 0.08 g/dL."""
+        """Return how affected the person is: 0 when sober, and `effect` at 0.08 g/dL."""
         bac_g_dl = self.bac_g_dl(phase, (phase.start_s + phase.end_s) / 2)
         return self.effect * float(bac_g_dl) / _FULL_EFFECT_G_DL
 
     def rng(self, *names: str) -> np.random.Generator:
-        """The same numbers for the same names: a person's traits, or one phase's noise."""
+        """Give the same random numbers for the same names, such as for one person's traits."""
         return np.random.default_rng([self.seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
@@ -59,7 +59,7 @@ def simulate_study(
     if not 0 < minutes <= MAX_MINUTES:
         raise EthanoseError(f"a simulated phase lasts up to {MAX_MINUTES} minutes, not {minutes:g}")
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # no half a study after a failure
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # a failure leaves nothing behind
         draft = Path(scratch)
         _write_plan(draft, people, minutes, np.random.default_rng(seed))
         study = SimulatedStudy(**vars(read_study(draft)), effect=effect, seed=seed)
@@ -84,15 +84,13 @@ def _write_plan(folder: Path, people: int, minutes: float, rng: np.random.Genera
             breaths.append((person, _stamp(start_s - 60), f"{mean_g_dl + half_fall:.3f}"))
             breaths.append((person, _stamp(end_s + 60), f"{mean_g_dl - half_fall:.3f}"))
     (folder / "study.toml").write_text(f"version = {VERSION}\nsimulated = true\n", encoding="utf-8")
-    _write(folder / "people.csv", ("person", "arm"), arms)
-    _write(folder / "phases.csv", ("person", "phase", "start", "end"), phases)
-    _write(folder / "breath.csv", ("person", "time", "bac_g_dl"), breaths)
+    for name, header, rows in (
+        ("people", ["person", "arm"], arms),
+        ("phases", ["person", "phase", "start", "end"], phases),
+        ("breath", ["person", "time", "bac_g_dl"], breaths),
+    ):
+        pl.DataFrame(rows, header, orient="row").write_csv(folder / f"{name}.csv")
 
 
 def _stamp(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, UTC).isoformat()
-
-
-def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])

@@ -7,21 +7,28 @@ import numpy as np
 
 from ethanose.impairment.study.cases import Cases
 
-THRESHOLD = 0.5  # of a risk: every model is trained with its classes weighing alike
+THRESHOLD = 0.5  # divides low risks from high, because both classes weigh the same in training
 
 
 class Task(msgspec.Struct, frozen=True):
-    """`binary`: is blood alcohol above the limit? `regression`: what is it? `classes`: which phase?
-
-    A regression is also ranked against its limit, so that it compares with the binary task.
-    """
+    """A `binary` task asks whether blood alcohol is above the limit, a `regression` how high it
+    is, and `classes` which phase a case comes from."""
 
     name: str
     kind: Literal["binary", "regression", "classes"]
     limit_g_dl: float = 0.05
 
+    @property
+    def question(self) -> str:
+        limit = f"the limit of {self.limit_g_dl:g} g/dL"
+        return {
+            "binary": f"Is blood alcohol above {limit}?",
+            "regression": f"How high is blood alcohol? The AUROC ranks the answers at {limit}.",
+            "classes": "Which phase is this? Where nobody drank, that should be hard to tell.",
+        }[self.kind]
+
     def target(self, cases: Cases) -> np.ndarray:
-        """0 or 1, g/dL, or the index of the phase's name among the sorted names."""
+        """Return the right answers: 0 or 1, g/dL, or the phase's place among the sorted names."""
         if self.kind == "regression":
             return cases.bac_g_dl
         if self.kind == "classes":

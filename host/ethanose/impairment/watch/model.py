@@ -8,17 +8,15 @@ import msgspec
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment.workers import Jobs
 from ethanose.impairment.models import stored
-from ethanose.impairment.study.tasks import Task
+from ethanose.impairment.study import Task
 from ethanose.impairment.watch.reading.exports import read_wrist
 from ethanose.impairment.watch.reading.wrist import Wrist
 from ethanose.impairment.watch.recipe import Recipe
-from ethanose.impairment.watch.risk import Risk
+from ethanose.impairment.watch.score import Risk
 from ethanose.impairment.watch.signals.tracks import SLOWEST, tracks
 from ethanose.impairment.watch.signals.windows import cut
-
-_SOURCE = "watch"
+from ethanose.impairment.workers import Jobs
 
 
 class Details(msgspec.Struct, frozen=True):
@@ -39,35 +37,31 @@ class WatchModel:
 
     @classmethod
     def load(cls, path: Path) -> "WatchModel":
-        return cls(*stored.load_model(path, _SOURCE, Details))
+        return cls(*stored.load_model(path, "watch", Details))
 
     def save(self, path: Path) -> None:
-        stored.save_model(path, _SOURCE, self.details, self.arrays)
+        stored.save_model(path, "watch", self.details, self.arrays)
 
     def score(
-        self,
-        paths: Sequence[Path],
-        sober: Sequence[Path] = (),
-        zone: str | None = None,
-        jobs: Jobs = 1,
+        self, paths: Sequence[Path], sober: Sequence[Path], zone: str, jobs: Jobs = 1
     ) -> list[Risk]:
-        """One person's recordings give a `Risk` for each drive in them, which may have no window.
+        """Give a `Risk` for each drive in one person's recordings. A short one has no windows.
 
         `sober` holds recordings of the same person's sober driving, to compare with.
         """
-        recipe, task = self.details.recipe, self.details.task
+        recipe, risks = self.details.recipe, []
+        learner = recipe.learner(self.details.task)
+        learner.arrays_ = self.arrays
+        wanted = self.arrays["weights"][:, 0] != 0 if recipe.method == "lasso" else None
         drives, reference = self._read(paths, zone), self._read(sober, zone) if sober else []
         self._check_reference(paths[0], drives, reference)
-        risks = []
         for drive in tracks(drives, reference, recipe):
-            ends_s, inputs = cut(drive, recipe, jobs)
-            scores = np.empty(0)
-            if len(ends_s):
-                scores = recipe.learner.predict(self.arrays, [*inputs.values()], task, recipe)
+            ends_s, X = cut(drive, recipe, jobs, wanted)
+            scores = learner.scores(X) if len(X) else np.empty(0)
             risks.append(Risk(drive.start_s, ends_s, scores, recipe.window_s))
         return risks
 
-    def _read(self, paths: Sequence[Path], zone: str | None) -> list[Wrist]:
+    def _read(self, paths: Sequence[Path], zone: str) -> list[Wrist]:
         wrist, recipe = read_wrist(paths, zone), self.details.recipe
         for signal in set(recipe.signals) - wrist.signals:
             data = "heart rate or beat intervals" if signal == "arousal" else "acceleration"
@@ -91,12 +85,9 @@ class WatchModel:
         """Scaled against itself, a drive loses the very shift that such a model looks for."""
         recipe = self.details.recipe
         usable = [d for d in drives + sober if np.ptp(d.time_s) + 1 >= recipe.window_s]
-        if recipe.normalise == "person":
-            lacking = (
-                "arousal" in recipe.signals and sum("arousal" in d.signals for d in usable) == 1
-            )
-        else:
-            lacking = recipe.normalise == "sober" and not sober
+        lacking = recipe.normalise == "sober" and not sober
+        if recipe.normalise == "person" and "arousal" in recipe.signals:
+            lacking = sum("arousal" in drive.signals for drive in usable) == 1
         if lacking:
             raise EthanoseError(
                 f"{path}: this model compares a drive with the same person's others; add a sober "

@@ -59,6 +59,5 @@ def _motion(
 def _wander(samples: int, memory: float, rng: np.random.Generator) -> np.ndarray:
     """Noise of unit spread that forgets over `memory` samples."""
     keep = np.exp(-1 / memory)
-    return lfilter([np.sqrt(1 - keep**2)], [1, -keep], rng.normal(size=samples), zi=[rng.normal()])[
-        0
-    ]
+    noise, start = rng.normal(size=samples), rng.normal(size=1)
+    return lfilter([np.sqrt(1 - keep**2)], [1, -keep], noise, zi=start)[0]

@@ -45,7 +45,7 @@ def eye_lead_s(drive: DriveLog) -> float:
 
 
 def share_without_glance(drive: DriveLog) -> float:
-    """Of the turns and lane changes before which the tracker mostly had the eye."""
+    """Count only the turns and lane changes before which the tracker mostly saw the eye."""
     wheel = np.abs(drive["steering_deg"])
     turns = onsets(wheel < TURN_DEG / 3, wheel > TURN_DEG)
     length = round(GLANCE_WITHIN_S * RATE_HZ)

@@ -6,15 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from ethanose.impairment.driving.indicators import gaze, vehicle
-from ethanose.impairment.driving.indicators.vehicle import Indicators
-from ethanose.impairment.driving.reading.drive_log import RATE_HZ, STANDING_KMH, DriveLog, minutes
+from ethanose.impairment.driving.indicators import BOTH, CAMERA, VEHICLE, gaze, vehicle
+from ethanose.impairment.driving.reading.drive_log import (
+    ALL_ROADS,
+    RATE_HZ,
+    STANDING_KMH,
+    DriveLog,
+    minutes,
+)
 
 MIN_DRIVING_S = 30.0
 STEP_SAMPLES = 5  # the LSTM reads four steps a second
 
-VEHICLE, CAMERA, BOTH = "vehicle", "camera", "data fusion"
-INTERPRETATIONS = "interpretation fusion"
 # Each family of indicators, and what it is made from.
 FAMILIES = {
     vehicle.acceleration: VEHICLE,
@@ -30,15 +33,15 @@ FAMILIES = {
 
 @dataclass(frozen=True)
 class RoadSection:
-    """Holds only what could be measured."""
+    """The indicators and signals that could be measured. The others are absent."""
 
-    families: dict[str, Indicators]
+    families: dict[str, vehicle.Indicators]
     series: dict[str, dict[str, np.ndarray]]  # by source, for the LSTM
     minutes: float
 
     @classmethod
     def of(cls, drive: DriveLog) -> Self | None:
-        """None where there is too little driving to judge."""
+        """Return None where there is too little driving to judge."""
         present = drive.present
         if np.sum(present & ~(drive["speed_kmh"] < STANDING_KMH)) < MIN_DRIVING_S * RATE_HZ:
             return None
@@ -59,13 +62,19 @@ class RoadSection:
     def sources(self) -> set[str]:
         return {source for source in (VEHICLE, CAMERA) if self.indicators(source)}
 
-    def indicators(self, source: str = BOTH) -> Indicators:
+    def indicators(self, source: str = BOTH) -> vehicle.Indicators:
         chosen = (family for family, own in FAMILIES.items() if source in (own, BOTH))
         return {n: v for family in chosen for n, v in self.families[family.__name__].items()}
 
     def channels(self, source: str = BOTH) -> dict[str, np.ndarray]:
         chosen = (series for own, series in self.series.items() if source in (own, BOTH))
         return {name: steps for series in chosen for name, steps in series.items()}
+
+
+def sections_of(drive: DriveLog) -> dict[str, RoadSection]:
+    """Measure each road and the whole drive, leaving out those with too little driving."""
+    found = {name: RoadSection.of(drive.on(name)) for name in (*drive.roads, ALL_ROADS)}
+    return {name: section for name, section in found.items() if section}
 
 
 def _series(drive: DriveLog) -> dict[str, dict[str, np.ndarray]]:

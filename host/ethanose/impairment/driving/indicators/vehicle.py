@@ -34,7 +34,7 @@ def acceleration_m_s2(drive: DriveLog) -> np.ndarray:
 
 
 def steering_speed_deg_s(drive: DriveLog) -> np.ndarray:
-    """Positive anticlockwise."""
+    """The speed is positive when the wheel turns anticlockwise."""
     return slope(moving_mean(drive["steering_deg"], SMOOTHING_S), 2 / RATE_HZ)
 
 
@@ -98,7 +98,7 @@ def steering(drive: DriveLog) -> Indicators:
 def lane(drive: DriveLog) -> Indicators:
     offset = drive["lane_offset_m"].copy()
     reach = round(LANE_CHANGE_S * RATE_HZ / 2)
-    for row in lane_changes(drive):  # meant, so no fault of lane keeping
+    for row in lane_changes(drive):  # a lane change is intended, so it is no lapse
         offset[max(row - reach, 0) : row + reach] = np.nan
     moving = ~(drive["speed_kmh"] < STANDING_KMH)
     departures = onsets(np.abs(offset) < LANE_SLACK_M - 0.1, np.abs(offset) > LANE_SLACK_M)

@@ -1,136 +1,105 @@
-"""Fits classifiers on every road and source: one person out, or on everyone for a model."""
+"""Trains a classifier for every road and source, or judges each on people it has not seen."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment.held_out import Assessment, assess, why_not
-from ethanose.impairment.assessment.workers import Jobs, share_out
-from ethanose.impairment.driving.classifiers import NAMES, Classifier, fit, more_confident
-from ethanose.impairment.driving.indicators.road_section import (
-    BOTH,
-    CAMERA,
-    INTERPRETATIONS,
-    VEHICLE,
-    RoadSection,
-)
-from ethanose.impairment.driving.learning.dataset import Dataset, RoadData
+from ethanose.impairment.assessment import Assessment, assess, fit, why_not
+from ethanose.impairment.driving.classifiers import NAMES, Classifier, more_confident
+from ethanose.impairment.driving.indicators import BOTH, CAMERA, INTERPRETATIONS, VEHICLE
+from ethanose.impairment.driving.learning.dataset import Dataset
+from ethanose.impairment.driving.learning.learner import DrivingLearner
 from ethanose.impairment.driving.model import DrivingModel
 from ethanose.impairment.driving.reading.drive_log import ALL_ROADS
-from ethanose.impairment.study.tasks import Task
+from ethanose.impairment.study import Phase, Task
+from ethanose.impairment.workers import Jobs, share_out
 from ethanose.progress import track
 from ethanose.tables.layout import plain_name
 
 AVERAGED = "roads averaged"
+_LONG_S = 60.0  # a worker with PyTorch holds 500 MB, which is too much to pay for saving less
 
 
-@dataclass(frozen=True)
-class Result:
+class Model(NamedTuple):
     road: str
-    classifier: str
+    method: str
     source: str
-    assessment: Assessment
+
+    @property
+    def name(self) -> str:
+        return f"{self.road}: {NAMES[self.method]}, {self.source}"
 
 
 def usable_roads(dataset: Dataset, task: Task, wanted: Collection[str] = ()) -> list[str]:
-    """The wanted roads, or else each one that has enough people on both sides of the limit."""
-    wanted = [plain_name(road) for road in wanted]
+    """List the wanted roads, or else all that have enough people on both sides of the limit."""
+    wanted, folder = [plain_name(road) for road in wanted], dataset.study.folder
     for road in wanted or [ALL_ROADS]:
         if road not in dataset.roads:
-            known = ", ".join(dataset.roads)
-            raise EthanoseError(
-                f"{dataset.study.folder}: has no road '{road}'; choose from {known}"
-            )
+            raise EthanoseError(f"{folder}: has no road '{road}', only {', '.join(dataset.roads)}")
         if reason := why_not(task, dataset.roads[road].cases):
-            raise EthanoseError(f"{dataset.study.folder}: {reason}")
-    return [
-        road
-        for road, data in dataset.roads.items()
-        if (road in wanted if wanted else not why_not(task, data.cases))
-    ]
+            raise EthanoseError(f"{folder}: {reason}")
+    usable = [road for road, data in dataset.roads.items() if not why_not(task, data.cases)]
+    return [road for road in usable if road in (wanted or usable)]
 
 
-def train(
-    dataset: Dataset, task: Task, kind: str, fuse_data: bool = True, seed: int = 0
-) -> DrivingModel:
-    """Without `fuse_data`, two sources are fused by their interpretations."""
+def train(dataset: Dataset, task: Task, method: str, fuse_data: bool, seed: int) -> DrivingModel:
+    """Without `fuse_data` there is no model of both sources, so the more confident one decides."""
     sources = [source for source in dataset.sources if fuse_data or source != BOTH]
-    plan = [(road, source) for road in usable_roads(dataset, task) for source in sources]
-    roads: dict[str, dict[str, Classifier]] = {}
-    for road, source in track(plan, "Training"):
-        data = dataset.roads[road]
-        fitted = fit(kind, source, data.stretches, task.target(data.cases), data.cases.person, seed)
-        roads.setdefault(road, {})[source] = fitted
-    ranges = {road: _ranges(dataset.roads[road].stretches) for road in roads}
-    return DrivingModel(task, dataset.study.simulated, roads, ranges)
+    roads: dict[str, dict[str, Classifier]] = defaultdict(dict)
+    for road, source in track([*product(usable_roads(dataset, task), sources)], "Training"):
+        learner, data = DrivingLearner(task, method, source, seed), dataset.roads[road]
+        roads[road][source] = fit(learner, task, data.cases, data.sections).classifier_
+    ranges = {
+        road: {
+            name: (float(np.nanmin(values)), float(np.nanmax(values)))
+            for (_, name), values in dataset.roads[road].indicators().items()
+        }
+        for road in roads
+    }
+    return DrivingModel(task, dataset.study.simulated, dict(roads), ranges)
 
 
 def evaluate(
     dataset: Dataset,
     task: Task,
-    classifiers: Sequence[str] = tuple(NAMES),
+    methods: Sequence[str] = tuple(NAMES),
     roads: Collection[str] = (),
     seed: int = 0,
     jobs: Jobs = 1,
-) -> list[Result]:
+) -> dict[Model, Assessment]:
     """With several types of road, the results end with their mean, which is what `score` gives."""
-    plan = [(road, kind) for road in usable_roads(dataset, task, roads) for kind in classifiers]
-    models = [
-        (kind, source, dataset.roads[road], task, seed)
-        for road, kind in plan
-        for source in dataset.sources
-    ]
-    held_out, results = iter(share_out(_held_out, models, "Models", jobs)), []
-    for road, kind in plan:
-        scores = {source: next(held_out) for source in dataset.sources}
-        if BOTH in scores:
-            scores[INTERPRETATIONS] = more_confident(scores[VEHICLE], scores[CAMERA])
-        data = dataset.roads[road]
-        results += [_result(road, kind, source, task, data, scores[source]) for source in scores]
-    return results + _averaged(dataset, task, results)
+    plan = product(usable_roads(dataset, task, roads), methods, dataset.sources)
+    models, work, results = [Model(*each) for each in plan], [], {}
+    for model in models:
+        data, learner = dataset.roads[model.road], DrivingLearner(task, *model[1:], seed)
+        work.append((model.name, learner, task, data.cases, data.sections))
+    for model, one in zip(models, share_out(assess, work, "Models", jobs, _LONG_S), strict=True):
+        cases = dataset.roads[model.road].cases  # the same object each time, to share its clock
+        results[model] = Assessment(model.name, task, cases, one.scores)
+        if model.source == BOTH:
+            singles = (results[model._replace(source=each)].scores for each in (VEHICLE, CAMERA))
+            fused = model._replace(source=INTERPRETATIONS)
+            results[fused] = Assessment(fused.name, task, cases, more_confident(*singles))
+    return results | dict(_averaged(dataset, task, results))
 
 
-def _ranges(stretches: list[RoadSection]) -> dict[str, tuple[float, float]]:
-    seen = defaultdict(list)
-    for stretch in stretches:
-        for name, value in stretch.indicators().items():
-            seen[name].append(value)
-    return {name: (min(values), max(values)) for name, values in seen.items()}
-
-
-def _held_out(kind: str, source: str, data: RoadData, task: Task, seed: int) -> np.ndarray:
-    target, people = task.target(data.cases), data.cases.person
-
-    def fold(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        known, unseen = ([data.stretches[row] for row in rows] for rows in (train, test))
-        return fit(kind, source, known, target[train], people[train], seed).risks(unseen)
-
-    return assess(f"{NAMES[kind]}, {source}", task, data.cases, fold).scores
-
-
-def _result(
-    road: str, kind: str, source: str, task: Task, data: RoadData, scores: np.ndarray
-) -> Result:
-    name = f"{road}: {NAMES[kind]}, {source}"
-    return Result(road, kind, source, Assessment.of(name, task, data.cases, scores))
-
-
-def _averaged(dataset: Dataset, task: Task, results: list[Result]) -> list[Result]:
-    by_road = [one for one in results if one.road != ALL_ROADS]
-    if len({one.road for one in by_road}) < 2:
-        return []
-    covered = {phase for one in by_road for phase in dataset.roads[one.road].phases}
-    phases = [phase for phase in dataset.study.phases if phase in covered]
-    data, averaged = RoadData(dataset.study, phases, []), []
-    for kind, source in dict.fromkeys((one.classifier, one.source) for one in by_road):
-        risks = [
-            dict(zip(dataset.roads[one.road].phases, one.assessment.scores, strict=True))
-            for one in by_road
-            if (one.classifier, one.source) == (kind, source)
-        ]
-        means = [np.mean([road[phase] for road in risks if phase in road]) for phase in phases]
-        averaged.append(_result(AVERAGED, kind, source, task, data, np.array(means)))
-    return averaged
+def _averaged(
+    dataset: Dataset, task: Task, results: dict[Model, Assessment]
+) -> Iterator[tuple[Model, Assessment]]:
+    roads = {model.road for model in results} - {ALL_ROADS}
+    if len(roads) < 2:
+        return
+    risks: dict[Model, dict[Phase, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for model in (model for model in results if model.road in roads):
+        driven = dataset.roads[model.road].phases
+        for phase, risk in zip(driven, results[model].scores, strict=True):
+            risks[model._replace(road=AVERAGED)][phase].append(risk)
+    phases = [phase for phase in dataset.study.phases if phase in next(iter(risks.values()))]
+    cases = dataset.study.cases(phases)
+    for model, own in risks.items():
+        means = np.array([np.mean(own[phase]) for phase in phases])
+        yield model, Assessment(model.name, task, cases, means)

@@ -1,23 +1,22 @@
 """Paired tests of each indicator on each road, with people as the pairs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from ethanose.impairment.driving.learning.dataset import Dataset
-from ethanose.impairment.study.tasks import Task
+from ethanose.impairment.study import Task
 
 ALPHA = 0.05
 MIN_PAIRS = 3  # the least that Shapiro and Wilk's test takes
 
 Pairing = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From one person's values in order of time, and which are above the limit: the two sides."""
+"""Splits one person's values into the two sides to compare, given which are above the limit."""
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """`q` is the p-value of the test that suits, corrected over every road and indicator."""
 
     road: str
@@ -41,7 +40,7 @@ def below_and_above(values: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, 
 
 
 def repeated_below(values: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first drive against the later ones, which differ if people learn the route."""
+    """Compare the first drive with the later ones, which differ if people learn the route."""
     return values[~above][:1], values[~above][1:]
 
 
@@ -54,13 +53,7 @@ def compare(dataset: Dataset, task: Task, pairing: Pairing = below_and_above) ->
     found = []
     for road, data in dataset.roads.items():
         above, person = task.is_above(data.cases.bac_g_dl), data.cases.person
-        names = {
-            (f, n): None for one in data.stretches for f in one.families for n in one.families[f]
-        }
-        for family, indicator in names:
-            values = np.array(
-                [one.families[family].get(indicator, np.nan) for one in data.stretches]
-            )
+        for (family, indicator), values in data.indicators().items():
             own = ((person == name) & ~np.isnan(values) for name in np.unique(person))
             sides = (pairing(values[rows], above[rows]) for rows in own)
             pairs = np.array([(a.mean(), b.mean()) for a, b in sides if len(a) and len(b)])
@@ -68,7 +61,7 @@ def compare(dataset: Dataset, task: Task, pairing: Pairing = below_and_above) ->
                 found.append(_paired(road, family, indicator, *pairs.T))
     suited = [one.t_p if one.test == "t" else one.wilcoxon_p for one in found]
     corrected = stats.false_discovery_control(suited) if found else []  # Benjamini and Hochberg
-    return [replace(one, q=float(q)) for one, q in zip(found, corrected, strict=True)]
+    return [one._replace(q=float(q)) for one, q in zip(found, corrected, strict=True)]
 
 
 def _paired(
@@ -76,7 +69,7 @@ def _paired(
 ) -> Comparison:
     change = np.round(after - before, 12)
     moved = change[change != 0]
-    # Left to itself, SciPy meets a tie with a slow permutation test; its exact one is cautious.
+    # Given a tie, SciPy would choose a slow permutation test. Its exact test errs on the safe side.
     method = "exact" if len(moved) <= 50 else "auto"
     wilcoxon_p = float(stats.wilcoxon(moved, method=method).pvalue) if len(moved) else 1.0
     t_p, test = np.nan, "Wilcoxon"

@@ -28,14 +28,11 @@ class Signal:
         return self.name.rpartition("_")[0]
 
     def spellings(self, given: str | None) -> Iterator[tuple[str, float | None]]:
-        """Each heading's key and its factor; then, with None, those that name no unit."""
+        """Yield each possible heading with its unit's factor, or None if it names no unit."""
         units = {heading_key(unit): factor for unit, factor in self.units.items()}
         stems = [heading_key(stem) for stem in (self.stem, *self.aliases)]
-        if given:  # with its unit or without
-            stems = [
-                *{heading_key(given).removesuffix(unit): None for unit in ("", *units)},
-                *stems,
-            ]
+        if given:  # the user may have typed it with its unit or without
+            stems[:0] = dict.fromkeys(heading_key(given).removesuffix(u) for u in ("", *units))
         for stem in stems:
             yield from ((stem + unit, factor) for unit, factor in units.items())
         yield from ((stem, None) for stem in stems)

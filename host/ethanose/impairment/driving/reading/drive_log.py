@@ -25,7 +25,7 @@ Series = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class VehicleLog:
-    """What a file says of the car. A road holds until the next; an event is a moment."""
+    """What a file says about the car. A road lasts until the next one, and an event is a moment."""
 
     signals: dict[str, Series]
     roads: Series | None = None
@@ -85,7 +85,7 @@ class DriveLog:
         return drive._within(np.flatnonzero(driving))
 
     def __getitem__(self, signal: str) -> np.ndarray:
-        """All NaN for a signal that was not recorded."""
+        """Return a signal, or all NaN if it was not recorded."""
         return self.signals.get(signal, np.broadcast_to(np.nan, len(self.time_s)))
 
     @property
@@ -117,7 +117,7 @@ def bridged_s(signal: str) -> float:
 
 
 def moving_mean(values: np.ndarray, span_s: float) -> np.ndarray:
-    """Centred; NaN unless the whole span is known."""
+    """Average over a span centred on each sample. The result is NaN unless all of it is known."""
     reach = round(span_s * RATE_HZ) // 2
     padded = np.pad(values, reach, constant_values=np.nan)
     return np.convolve(padded, np.full(2 * reach + 1, 1 / (2 * reach + 1)), "valid")
@@ -138,7 +138,7 @@ def minutes(values: np.ndarray) -> float:
 def onsets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The rows at which a signal reaches `after`, having last been in `before`.
 
-    Two levels, so that noise about one of them does not count many times.
+    There are two levels so that noise around one of them is not counted many times.
     """
     decided = np.flatnonzero(before | after)
     return decided[1:][after[decided[1:]] & before[decided[:-1]]]

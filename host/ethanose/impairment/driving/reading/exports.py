@@ -1,12 +1,9 @@
 """Reads a drive from Torque, Car Scanner or plain tables, and its gaze."""
 
 import logging
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -26,12 +23,12 @@ from ethanose.impairment.driving.reading.drive_log import (
     VehicleLog,
     bridged_s,
 )
-from ethanose.recordings.clock import read_clock, spread
-from ethanose.recordings.hints import Hints
+from ethanose.tables.clock import read_clock, spread
 from ethanose.tables.layout import plain_name
 from ethanose.tables.numbers import is_missing
 from ethanose.tables.table import Table, listed, read_table
-from ethanose.tables.times import DAY_S, UNIX_FROM_S
+from ethanose.tables.times import DAY_S
+from ethanose.tables.zones import THIS_COMPUTER
 
 MAX_HOURS = 24
 MAX_ROADS = 12
@@ -39,7 +36,6 @@ _LOG = logging.getLogger(__name__)
 _TABLES = (".csv", ".tsv", ".gz", ".xlsx")
 _SHUFFLE_S = 2.0  # rows may arrive this much out of order; more is a clock that restarted
 _GLITCH_SHARE = 0.05  # more impossible values than this are a wrong unit
-_UNIX_OR_ZONED = re.compile(r"(?i)\d+([.,]\d+)?|.*:\d\d[\d.,]* ?(z|utc|gmt|[+-]\d\d).*")
 
 
 @dataclass(frozen=True)
@@ -55,10 +51,10 @@ class _Column:
 
 @dataclass(frozen=True)
 class Reader:
-    """`names` gives the file's own name for a signal. Local times are in `zone`, or this PC's."""
+    """`names` gives the file's own name for a signal. Local times are taken to be in `zone`."""
 
     names: Mapping[str, str] = field(default_factory=dict)
-    zone: str | None = None
+    zone: str = THIS_COMPUTER
 
     def __post_init__(self) -> None:
         stems = [signal.stem for signal in (*VEHICLE_SIGNALS, *GAZE_SIGNALS)]
@@ -66,7 +62,7 @@ class Reader:
             raise EthanoseError(f"there is no signal '{stem}'; name one of {', '.join(stems)}")
 
     def drive(self, vehicle_path: Path | None, gaze_path: Path | None) -> DriveLog:
-        """From either file or both."""
+        """Read a drive from either file or from both."""
         vehicle = self.vehicle(vehicle_path) if vehicle_path else None
         gaze = self.gaze(gaze_path) if gaze_path else None
         clocks = [time_s for time_s, _ in vehicle.signals.values()] if vehicle else []
@@ -123,29 +119,17 @@ class Reader:
         )
 
     def _clock(self, table: Table) -> np.ndarray:
-        """Unix seconds where the file has dates."""
+        """Return each row's time, in Unix seconds if the file has dates."""
         if len(table) < 2:
-            raise EthanoseError(
-                f"{table.path}: holds no drive, only its first lines; export it again"
-            )
-        torque = table.find("device_time")  # its GPS Time is coarser, and absent without a fix
-        try:
-            clock = read_clock(table, Hints(time=torque))
-        except EthanoseError as error:  # its cure, `ethanose import`, is for cabin recordings
-            cure = "name the time's unit, as in time_ms, or write dates as 2026-03-14"
-            raise EthanoseError(f"{str(error).rpartition(';')[0]}; {cure}") from error
-        if clock is None or not (timed := np.flatnonzero(~np.isnan(clock.seconds))).size:
+            raise EthanoseError(f"{table.path}: holds only its first lines; export it again")
+        # Torque also writes a GPS Time, but that is coarser, and absent without a fix.
+        clock = read_clock(table, table.find("device_time"), zone=self.zone)
+        if clock is None or np.isnan(clock.seconds).all():
             raise EthanoseError(f"{table.path}: tells no time; add a column time_s")
-        row = int(timed[0])
-        written = (table.cells[name][row] or "" for name in ([torque] if torque else clock.columns))
-        if clock.seconds[row] < UNIX_FROM_S or any(map(_UNIX_OR_ZONED.fullmatch, written)):
-            return clock.seconds
-        wall = datetime.fromtimestamp(clock.seconds[row], UTC)
-        local = wall.replace(tzinfo=ZoneInfo(self.zone) if self.zone else None)
-        return clock.seconds + round(local.timestamp() - wall.timestamp())
+        return clock.seconds
 
     def _series(self, path: Path, signal: Signal, columns: Mapping[str, _Column]) -> Series | None:
-        """From the best-named column that holds readings."""
+        """Read a signal from the column that has its most preferred name and holds readings."""
         given = self.names.get(signal.stem)
         for heading, factor in signal.spellings(given):
             if not (column := columns.get(heading)):
@@ -174,7 +158,7 @@ class Reader:
 
 
 def drive_files(folder: Path) -> tuple[Path | None, Path | None]:
-    """A drive's vehicle log and gaze: `gaze*`, and `vehicle*` or else the one other file."""
+    """Find the vehicle log, which is `vehicle*` or the only other table, and the `gaze*` file."""
     files = [path for path in sorted(folder.glob("[!.~]*")) if path.is_file()]
     gaze = [path for path in files if path.name.lower().startswith("gaze")]
     named = [path for path in files if path.name.lower().startswith("vehicle")]
@@ -232,7 +216,7 @@ def _in_order(table: Table, time_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _marks(table: Table, column: str, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows, in order of time, at which a text column takes a new value; and those values."""
+    """Find the rows, in order of time, where a text column takes a new value, and the values."""
     if not (name := table.find(column)):
         return np.array([], dtype=int), np.array([], dtype=str)
     rows = np.argsort(time_s, kind="stable")[: np.count_nonzero(~np.isnan(time_s))]
@@ -254,9 +238,7 @@ def _roads(table: Table, time_s: np.ndarray) -> Series | None:
 def _events(table: Table, time_s: np.ndarray) -> dict[str, np.ndarray]:
     rows, kinds = _marks(table, "event", time_s)
     for at in np.flatnonzero(~np.isin(kinds, EVENTS))[:1]:
-        raise table.error(
-            rows[at], f"the event is not one of {', '.join(EVENTS)}; mend or empty it"
-        )
+        raise table.error(rows[at], f"the event is not one of {', '.join(EVENTS)}; correct it")
     return {kind: time_s[rows[kinds == kind]] for kind in EVENTS}
 
 

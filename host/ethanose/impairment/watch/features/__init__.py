@@ -14,7 +14,7 @@ from ethanose.impairment.watch.features import entropy, peaks, shortcuts
 
 MAX_SAMPLES = 100_000  # over an hour at 25 Hz; the entropies' time grows with the square
 
-# One needs dates on the samples and the other an optional package: neither is among the 783.
+# Two calculators are not among the 783: one needs dates, and the other an optional package.
 _SETTINGS = {
     name: settings
     for name, settings in ComprehensiveFCParameters().items()
@@ -24,47 +24,47 @@ _SETTINGS = {
 _SETTINGS["augmented_dickey_fuller"] = [
     setting | {"autolag": "AIC"} for setting in _SETTINGS["augmented_dickey_fuller"]
 ]
-_KEYS = {
-    name: [convert_to_output_format(setting) for setting in settings or [{}]]
+_NAMES = [
+    f"{name}__{convert_to_output_format(setting)}".removesuffix("__")
     for name, settings in _SETTINGS.items()
-}
+    for setting in settings or [{}]
+]
+_CALCULATORS = np.array([name.partition("__")[0] for name in _NAMES])
+# These are tsfresh's slowest calculators, for which this package has faster equals.
 _ONE_SETTING: dict[str, Callable[..., float]] = {
     "approximate_entropy": entropy.approximate_entropy,
     "sample_entropy": entropy.sample_entropy,
     "number_cwt_peaks": peaks.number_cwt_peaks,
 }
-_ALL_SETTINGS: dict[str, Callable[..., Iterable[float]]] = {
-    "agg_linear_trend": shortcuts.agg_linear_trend,
-    "augmented_dickey_fuller": shortcuts.augmented_dickey_fuller,
-    "change_quantiles": shortcuts.change_quantiles,
-    "lempel_ziv_complexity": shortcuts.lempel_ziv_complexity,
-    "permutation_entropy": shortcuts.permutation_entropy,
-}
 
 
 def window_features(signal: ArrayLike) -> dict[str, float]:
-    """What `tsfresh.extract_features` gives, in its order, without the column's prefix.
+    """Return what `tsfresh.extract_features` does, in its order, without the column's prefix.
 
-    `signal` has shape (samples,). A feature that the signal does not define is NaN.
+    `signal` is one row of samples. A feature that the signal does not define is NaN.
     """
+    return dict(zip(_NAMES, feature_values(signal).tolist(), strict=True))
+
+
+def feature_values(signal: ArrayLike, wanted: np.ndarray | None = None) -> np.ndarray:
+    """Return the values alone. A calculator that gives no `wanted` feature is left as NaN."""
     x = np.array(signal, dtype=float)
     if x.ndim != 1 or not 0 < len(x) <= MAX_SAMPLES:
         raise EthanoseError(f"a window is one row of 1 to {MAX_SAMPLES:,} samples, not {x.shape}")
     if not np.isfinite(x).all():
         raise EthanoseError("a window holds NaN or infinity; drop or fill those samples")
-    with warnings.catch_warnings(action="ignore"):  # of undefined features, as tsfresh does
-        return {
-            f"{name}__{key}" if key else name: float(value)
-            for name, settings in _SETTINGS.items()
-            for key, value in _calculate(name, x, settings)
-        }
+    values = np.full(len(_NAMES), np.nan)
+    with warnings.catch_warnings(action="ignore"):  # about undefined features, as tsfresh does
+        for name in np.unique(_CALCULATORS if wanted is None else _CALCULATORS[wanted]):
+            values[name == _CALCULATORS] = list(_calculate(name, x, _SETTINGS[name]))
+    return values
 
 
-def _calculate(name: str, x: np.ndarray, settings: Any) -> Iterable[tuple[str, float]]:
-    if name in _ALL_SETTINGS:
-        return zip(_KEYS[name], _ALL_SETTINGS[name](x, settings), strict=True)
+def _calculate(name: str, x: np.ndarray, settings: Any) -> Iterable[float]:
+    if hasattr(shortcuts, name):
+        return getattr(shortcuts, name)(x, settings)
     calculator = getattr(feature_calculators, name)
     if calculator.fctype == "combiner":
-        return calculator(x, settings)
+        return (value for _, value in calculator(x, settings))
     calculator = _ONE_SETTING.get(name, calculator)
-    return zip(_KEYS[name], (calculator(x, **setting) for setting in settings or [{}]), strict=True)
+    return (calculator(x, **setting) for setting in settings or [{}])

@@ -1,6 +1,7 @@
 """The tsfresh calculators that cost most after the entropies, without their repeated work.
 
-Each takes the signal and all of tsfresh's settings for it, and gives one value a setting.
+Each has the name of the one it replaces. It takes the signal and all of tsfresh's settings for
+that calculator, and gives one value for each setting.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,7 +36,7 @@ def augmented_dickey_fuller(x: np.ndarray, settings: Settings) -> list[float]:
 
 
 def _lag_regression(x: np.ndarray, lags: int) -> tuple[np.ndarray, int]:
-    """R of the columns 1, level, earlier steps and the step to explain; and the number of rows."""
+    """Factorise a constant, the level, the earlier steps and the next step. Return R, and rows."""
     steps = sliding_window_view(np.diff(x), lags + 1)[:, ::-1]
     columns = np.column_stack([np.ones(len(steps)), x[lags:-1], steps[:, 1:], steps[:, 0]])
     return np.asarray(np.linalg.qr(columns, mode="r")), len(steps)

@@ -1,6 +1,5 @@
 """A study's watch recordings, cut to its phases and turned into labelled windows."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,23 +7,21 @@ import numpy as np
 from msgspec.structs import replace
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.assessment.workers import Jobs, share_out
-from ethanose.impairment.study.cases import Cases
-from ethanose.impairment.study.folder import Phase, Study
+from ethanose.impairment.study import Cases, Phase, Study
 from ethanose.impairment.watch.reading.exports import read_wrist
 from ethanose.impairment.watch.reading.wrist import Wrist
 from ethanose.impairment.watch.recipe import MOTION_HZ, Recipe, Signal
 from ethanose.impairment.watch.signals.tracks import SLOWEST, Track, tracks
 from ethanose.impairment.watch.signals.windows import cut
+from ethanose.impairment.workers import Jobs, share_out
 from ethanose.progress import track
 
-log = logging.getLogger(__name__)
 _FEWEST_SAMPLES = 20  # a window of motion with fewer has no shape to learn from
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """The phases in which a watch recorded anything."""
+    """A study, with the watch's recording of each phase that has one."""
 
     study: Study
     drives: dict[Phase, Wrist]
@@ -38,13 +35,13 @@ class Cohort:
         signals = tuple(s for s in recipe.signals if 2 * len(self._having(s)) >= len(self.drives))
         if not signals:
             wanted = " or ".join(recipe.signals)
-            raise EthanoseError(f"{self.study.folder / 'watch'}: most drives have no {wanted} data")
+            raise EthanoseError(f"{self.study.folder}: most drives have no {wanted} data")
         motion_hz = self._shared_motion_hz if "motion" in signals else recipe.motion_hz
         return replace(recipe, signals=signals, motion_hz=motion_hz)
 
-    def windows(self, recipe: Recipe, jobs: Jobs = 1) -> tuple[Cases, dict[Signal, np.ndarray]]:
-        """Each window's truth, taken at its middle, and the model's inputs for it."""
-        if "motion" in recipe.signals and recipe.window_s * recipe.motion_hz < _FEWEST_SAMPLES:
+    def windows(self, recipe: Recipe, jobs: Jobs = 1) -> tuple[Cases, np.ndarray]:
+        """Return the truth at the middle of each window, and the row that a model reads."""
+        if "motion" in recipe.signals and recipe.samples("motion") < _FEWEST_SAMPLES:
             raise EthanoseError(f"{recipe.window_s} s is too short at {recipe.motion_hz:g} Hz")
         found = {p: t for person in self.study.people for p, t in self._tracks(person, recipe)}
         drives = [(drive, recipe) for drive in found.values()]
@@ -52,15 +49,11 @@ class Cohort:
         kept = {phase: own for phase, own in zip(found, cuts, strict=True) if len(own.ends_s)}
         lack = f"no window of {recipe.window_s} s with enough {' and '.join(recipe.signals)}"
         if not kept:
-            raise EthanoseError(
-                f"{self.study.folder / 'watch'}: has {lack}; try a shorter --window"
-            )
-        if lost := [phase for phase in found if phase not in kept]:
-            log.warning("Left out, having %s: %s", lack, _named(lost))
+            raise EthanoseError(f"{self.study.folder}: has {lack}; try a shorter --window")
+        self.study.leave_out([p for p in found if p not in kept], f"there is {lack}")
         phases = [phase for phase, windows in kept.items() for _ in windows.ends_s]
         middles_s = np.concatenate([w.ends_s for w in kept.values()]) - recipe.window_s / 2
-        inputs = {s: np.concatenate([w.inputs[s] for w in kept.values()]) for s in recipe.signals}
-        return self.study.cases(phases, middles_s), inputs
+        return self.study.cases(phases, middles_s), np.vstack([w.X for w in kept.values()])
 
     def _tracks(self, person: str, recipe: Recipe) -> list[tuple[Phase, Track]]:
         phases = [phase for phase in self.drives if phase.person == person]
@@ -70,7 +63,7 @@ class Cohort:
             dry = [p for p in phases if not self.study.bac_g_dl(p, [p.start_s, p.end_s]).any()]
             sober = dry[:1]
             if not sober:
-                log.warning("Left out, having no sober drive to compare with: %s", person)
+                self.study.leave_out(phases, "there is no sober drive to compare with")
                 return []
             phases.remove(sober[0])
         drives, reference = ([self.drives[phase] for phase in part] for part in (phases, sober))
@@ -91,10 +84,10 @@ class Cohort:
                     "leave that file out, or use --signal arousal"
                 )
         slowest = min(rates_hz, key=rates_hz.__getitem__)
-        if rates_hz[slowest] >= SLOWEST * usual_hz:
-            return float(f"{usual_hz:.2g}")
-        log.warning("Motion is thinned to the %.2g Hz of %s", rates_hz[slowest], _named([slowest]))
-        return float(f"{rates_hz[slowest]:.2g}")
+        if rates_hz[slowest] < SLOWEST * usual_hz:
+            usual_hz = rates_hz[slowest]
+            self.study.omit(f"All motion is thinned to {slowest.person}'s {usual_hz:.2g} Hz.")
+        return float(f"{usual_hz:.2g}")
 
     def _having(self, signal: Signal) -> dict[Phase, Wrist]:
         return {phase: drive for phase, drive in self.drives.items() if signal in drive.signals}
@@ -116,10 +109,6 @@ def read_cohort(study: Study) -> Cohort:
             f"{folder}: holds nothing recorded during a phase; put each person's export in "
             "watch/<person>/, with dates or Unix times, and check the time zone"
         )
-    if lost := [phase for phase in study.phases if phase not in drives]:
-        log.warning("Left out, having no watch recording at that time: %s", _named(lost))
+    lost = [phase for phase in study.phases if phase not in drives]
+    study.leave_out(lost, "no watch recording covers that time")
     return Cohort(study, drives)
-
-
-def _named(phases: list[Phase]) -> str:
-    return ", ".join(f"{phase.person}/{phase.name}" for phase in phases)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.impairment.study.times import unix_seconds
+from ethanose.impairment import accelerometer
 from ethanose.impairment.watch.reading.garmin_fit import read_fit
 from ethanose.impairment.watch.reading.wrist import Series, Wrist
 from ethanose.tables.table import Table, listed, read_table
@@ -20,12 +20,9 @@ _SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".fit")
 _E4_COUNTS_PER_G = 64.0  # from the info.txt in every E4 export, like the layouts below
 _E4_FILES = ("acc", "hr", "ibi")
 _E4_UNUSED = re.compile(r"(bvp|eda|temp|tags(_\w+)?)\.csv(\.gz)?")
-_PER_G = {"g": 1.0, "m_s_2": 9.80665, "mg": 1000.0}
 _TIMES = ("time_s", "time", "timestamp", "datetime", "time_ms", "timestamp_ms", "timestamp_s")
 _HEART_RATES = ("heart_rate_bpm", "heart_rate", "hr_bpm", "hr", "bpm")
 _INTERVALS = ("ibi_ms", "ibi_s", "ibi", "rr_ms", "rr_s", "rr")
-_AXIS_PREFIXES = ("", "a", "acc", "accel", "acceleration")
-_GLITCH_G = 60.0  # beyond a 32 g sensor with all three axes at full scale
 _OVERLAP_S = 5.0  # consecutive files of one export may share a few samples
 
 
@@ -61,7 +58,7 @@ def _files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def _is_unused(file: Path) -> bool:
-    """An E4's other sensors, or its IBI.csv if that is too short to hold a beat."""
+    """Is it one of an E4's other sensors, or an IBI.csv that is too short to hold a beat?"""
     name = file.name.lower()
     return bool(_E4_UNUSED.fullmatch(name)) or (name == "ibi.csv" and file.stat().st_size < 30)
 
@@ -69,7 +66,7 @@ def _is_unused(file: Path) -> bool:
 def _read_file(path: Path, zone: str | None) -> Parts:
     if path.suffix.lower() == ".fit":
         time_s, xyz, parts = read_fit(path)
-        return parts | (_motion(path, time_s, xyz) if len(time_s) else {})
+        return parts | _unlabelled_motion(path, time_s, xyz)
     if path.name.lower().partition(".")[0] in _E4_FILES and (parts := _e4(path)):
         return parts
     table = read_table(path)
@@ -85,9 +82,9 @@ def _read_file(path: Path, zone: str | None) -> Parts:
 
 
 def _e4(path: Path) -> Parts:
-    """The first row is the Unix time of the start; the second, except for IBIs, the rate.
+    """Read an E4's file, or return nothing for a file that only has the same name.
 
-    Gives nothing for a file that only shares its name with an E4's.
+    Its first row is the Unix time of the start. The second, except in IBI.csv, is the rate.
     """
     table = read_table(path, header=False)
     start_s, *others = (table[:1].numbers(column, lenient=True)[0] for column in table.columns)
@@ -101,15 +98,16 @@ def _e4(path: Path) -> Parts:
     time_s = start_s + np.arange(len(first) - 1) / first[0]
     if not rest:
         return {"heart_rate_bpm": Series(time_s, first[1:])}
-    return _motion(path, time_s, np.column_stack([first, *rest])[1:], _E4_COUNTS_PER_G)
+    xyz = np.column_stack([first, *rest])[1:]
+    return _motion(time_s, accelerometer.checked(path, xyz, _E4_COUNTS_PER_G))
 
 
 def _garmin(table: Table, width: int, zone: str | None) -> Parts:
-    """No header: time, x, y and z in milli-g; or time, a measure's name and its value."""
-    time_s = unix_seconds(table, "column1", zone)
+    """Garmin writes no header. A row has a time and x, y and z, or a time, a name and a value."""
+    time_s = table.seconds("column1", zone=zone)
     if width == 4:
         xyz = np.column_stack([table.numbers(column) for column in table.columns[1:4]])
-        return _motion(table.path, time_s, xyz)
+        return _unlabelled_motion(table.path, time_s, xyz)
     measure = np.char.upper(table.text("column2"))
     rates, beats = measure == "HEART_RATE", measure == "HEART_RATE_VARIABILITY"
     return {
@@ -119,22 +117,15 @@ def _garmin(table: Table, width: int, zone: str | None) -> Parts:
 
 
 def _plain(table: Table, zone: str | None) -> Parts:
-    time_s = unix_seconds(table, table.require(*_TIMES), zone)
+    time_s = table.seconds(table.require(*_TIMES), zone=zone)
     parts: Parts = {}
     if column := table.find(*_HEART_RATES):
         parts["heart_rate_bpm"] = Series(time_s, table.numbers(column))
     if column := table.find(*_INTERVALS):
         intervals = table.numbers(column)  # no heart beats every 10 s, or every 10 ms
         parts["ibi_s"] = Series(time_s, np.where(intervals > 10, intervals / 1000, intervals))
-    for unit in (*_PER_G, ""):
-        axes = [table.find(*(f"{pre}{axis}_{unit}" for pre in _AXIS_PREFIXES)) for axis in "xyz"]
-        if any(axes):
-            names = [
-                table.require(name or f"{a}_{unit}".strip("_"))
-                for name, a in zip(axes, "xyz", strict=True)
-            ]
-            xyz = np.column_stack([table.numbers(name) for name in names])
-            return parts | _motion(table.path, time_s, xyz, _PER_G.get(unit))
+    if axes := accelerometer.acceleration_of(accelerometer.read_axes(table, time_s)):
+        parts |= _motion(time_s, axes)
     if not parts:
         raise EthanoseError(
             f"{table.path}: has none of x_g, y_g, z_g, heart_rate_bpm and ibi_ms; "
@@ -143,28 +134,22 @@ def _plain(table: Table, zone: str | None) -> Parts:
     return parts
 
 
-def _motion(path: Path, time_s: np.ndarray, xyz: np.ndarray, per_g: float | None = None) -> Parts:
-    """Where no unit is given, gravity tells it: a wrist mostly feels 1 g."""
-    magnitude = np.linalg.norm(xyz, axis=1)
-    if not np.isfinite(magnitude).any():
+def _unlabelled_motion(path: Path, time_s: np.ndarray, xyz: np.ndarray) -> Parts:
+    if not np.isfinite(time_s + xyz.sum(axis=1)).any():
         return {}
-    usual = np.nanmedian(magnitude)
-    per_g = per_g or next((per for per in _PER_G.values() if 0.85 < usual / per < 1.2), None)
-    if per_g is None or usual / per_g > 3:
-        raise EthanoseError(
-            f"{path}: the usual acceleration is {usual:.3g}, which leaves its unit in doubt; "
-            "name the columns x_g, x_mg or x_m_s2, and so on"
-        )
-    return {"motion_g": Series(time_s, magnitude / per_g).where(magnitude < _GLITCH_G * per_g)}
+    per_g = accelerometer.unit_by_gravity(path, time_s, xyz)
+    return _motion(time_s, accelerometer.checked(path, xyz, per_g))
+
+
+def _motion(time_s: np.ndarray, axes: accelerometer.Axes) -> Parts:
+    return {"motion_g": Series(time_s, np.linalg.norm(axes.xyz, axis=1) / axes.per_unit)}
 
 
 def _in_order(path: Path, part: Series) -> Series:
     part = part.where(np.isfinite(part.time_s) & np.isfinite(part.values))
     steps_s = np.diff(part.time_s)
     if (steps_s == 0).sum() > 0.6 * len(steps_s) > 0:
-        raise EthanoseError(
-            f"{path}: most rows share their time; save it with fractions of seconds"
-        )
+        raise EthanoseError(f"{path}: most rows share their time; save fractions of a second too")
     if (steps_s < -_OVERLAP_S).any() and (steps_s > 0).any() and part.time_s[0] < UNIX_FROM_S:
         raise EthanoseError(f"{path}: its clock starts again; save each drive as its own file")
     return part.where(np.unique(part.time_s, return_index=True)[1])

@@ -13,7 +13,7 @@ from ethanose.impairment.watch.reading.wrist import Series
 
 
 def read_fit(path: Path) -> tuple[np.ndarray, np.ndarray, dict[str, Series]]:
-    """The acceleration's times and its (x, y, z) in the file's unit; and the heart's series."""
+    """Return the acceleration's times, its x, y and z in the file's unit, and the heart data."""
     rates: list[tuple[float, float]] = []
     beats: list[tuple[float, float]] = []
     motion = [np.empty((0, 4))]
@@ -32,12 +32,8 @@ def read_fit(path: Path) -> tuple[np.ndarray, np.ndarray, dict[str, Series]]:
         elif message.name == "accelerometer_data":
             motion.append(_acceleration(message, now_s))
     samples = np.concatenate(motion)
-    heart = {"heart_rate_bpm": rates, "ibi_s": beats}
-    return (
-        samples[:, 0],
-        samples[:, 1:],
-        {k: Series(*np.reshape(v, (-1, 2)).T) for k, v in heart.items()},
-    )
+    rate, ibi = (Series(*np.reshape(rows, (-1, 2)).T) for rows in (rates, beats))
+    return samples[:, 0], samples[:, 1:], {"heart_rate_bpm": rate, "ibi_s": ibi}
 
 
 def _messages(path: Path) -> Iterator[Any]:
@@ -51,7 +47,7 @@ def _messages(path: Path) -> Iterator[Any]:
 
 
 def _acceleration(message: Any, now_s: float) -> np.ndarray:
-    """Rows of time, x, y and z. Raw counts are left: they mean nothing without a calibration."""
+    """Return rows of time, x, y and z. Raw counts are skipped, as they lack a calibration."""
     after_ms = np.nan_to_num(_values(message, "timestamp_ms")[0])
     time_s = now_s + (after_ms + _values(message, "sample_time_offset")) / 1000
     for prefix in ("calibrated_accel_", "compressed_calibrated_accel_"):
@@ -62,5 +58,5 @@ def _acceleration(message: Any, now_s: float) -> np.ndarray:
 
 
 def _values(message: Any, field: str) -> np.ndarray:
-    """A field's numbers, with NaN for those that are absent or marked invalid."""
+    """Return a field's numbers, with NaN for those that are absent or marked invalid."""
     return np.array(message.get_value(field, fallback=None), dtype=float, ndmin=1)

@@ -1,7 +1,7 @@
 """What a watch recorded, whatever its make."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class Series(NamedTuple):
         return Series(self.time_s[rows], self.values[rows])
 
     def at(self, grid_s: np.ndarray, reach_s: float) -> np.ndarray:
-        """The nearest sample to each time, or NaN if none is within reach.
+        """Return the nearest sample to each time, or NaN if none is within reach.
 
         Interpolating would smooth the noise by an amount that depends on when the watch started.
         """
@@ -29,17 +29,16 @@ class Series(NamedTuple):
         return np.where(abs(self.time_s[nearest] - grid_s) <= reach_s, self.values[nearest], np.nan)
 
 
-def _nothing() -> Series:
-    return Series(np.empty(0), np.empty(0))
+_NOTHING = Series(np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True)
 class Wrist:
-    """`motion_g` is the acceleration's magnitude. An interbeat interval is timed at its end."""
+    """`motion_g` is the acceleration's size. `ibi_s` is the time since the beat before."""
 
-    motion_g: Series = field(default_factory=_nothing)
-    heart_rate_bpm: Series = field(default_factory=_nothing)
-    ibi_s: Series = field(default_factory=_nothing)
+    motion_g: Series = _NOTHING
+    heart_rate_bpm: Series = _NOTHING
+    ibi_s: Series = _NOTHING
 
     @property
     def time_s(self) -> np.ndarray:
@@ -65,15 +64,13 @@ class Wrist:
         return bool(np.median(self.motion_g.values) > 0.5)
 
     def during(self, start_s: float, end_s: float) -> "Wrist":
-        return Wrist(
-            *(
-                one.where(slice(*np.searchsorted(one.time_s, [start_s, end_s])))
-                for one in vars(self).values()
-            )
-        )
+        def part(one: Series) -> Series:
+            return one.where(slice(*np.searchsorted(one.time_s, [start_s, end_s])))
+
+        return Wrist(*map(part, vars(self).values()))
 
     def drives(self) -> Iterator["Wrist"]:
-        """The stretches between long silences."""
+        """Split the recording at its long silences."""
         time_s = self.time_s
         starts = time_s[np.diff(time_s, prepend=-np.inf) > PAUSE_S]
         return map(self.during, starts, [*starts[1:], np.inf])

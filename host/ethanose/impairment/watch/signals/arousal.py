@@ -12,7 +12,7 @@ from ethanose.impairment.watch.signals.heart import FEATURES, HR_FEATURES
 
 
 class Logistic(msgspec.Struct, frozen=True):
-    """Weights by the name of their heart feature."""
+    """A logistic regression, with each weight under the name of its heart feature."""
 
     weights: dict[str, float]
     intercept: float
@@ -32,7 +32,7 @@ class Logistic(msgspec.Struct, frozen=True):
 
 
 class ArousalModel(msgspec.Struct, frozen=True):
-    """All 13 features where a minute has enough beats, and heart rate alone where it has not."""
+    """Uses all 13 features where a minute has enough beats, and else heart rate alone."""
 
     version: int
     with_beats: Logistic
@@ -43,13 +43,13 @@ class ArousalModel(msgspec.Struct, frozen=True):
         return cls(1, *(Logistic.fit(features, aroused, one) for one in (FEATURES, HR_FEATURES)))
 
     def probability(self, features: np.ndarray) -> np.ndarray:
-        """For each row of `Heart.features`; NaN where even heart rate is missing."""
+        """Score each row of `Heart.features`. The result is NaN where heart rate is missing."""
         best = self.with_beats.probability(features)
         return np.where(np.isnan(best), self.rate_alone.probability(features), best)
 
 
 @cache
 def shipped_model() -> ArousalModel:
-    """Trained on Stress-Predict; models/arousal.md is its card."""
+    """Load the model that models/arousal.md describes."""
     content = files("ethanose.models").joinpath("arousal.json").read_bytes()
     return msgspec.json.decode(content, type=ArousalModel)

@@ -10,16 +10,12 @@ from scipy.ndimage import median_filter
 from ethanose.impairment.watch.reading.wrist import Series, Wrist
 
 WINDOW_S = 60
-IBI_FEATURES = tuple(
-    f"ibi_{s}" for s in ("mean", "std", "median", "p20", "p80", "min", "max", "rmssd")
-)
-HR_FEATURES = tuple(f"hr_{s}" for s in ("mean", "std", "median", "p20", "p80"))
-FEATURES = IBI_FEATURES + HR_FEATURES
+_STATISTICS = ("mean", "std", "median", "p20", "p80")
+HR_FEATURES = tuple(f"hr_{name}" for name in _STATISTICS)
+FEATURES = tuple(f"ibi_{name}" for name in (*_STATISTICS, "min", "max", "rmssd")) + HR_FEATURES
 
 _BPM = (30.0, 220.0)  # what a heart can do
-_MISBEAT = (
-    0.3  # a missed or doubled beat is 50% or more off its neighbours; breathing moves far less
-)
+_MISBEAT = 0.3  # a missed or doubled beat is 50% off its neighbours; breathing moves it far less
 _HOLD_S = 5.0  # a Garmin may report heart rate only when it changes, or every 10 s
 _MIN_BEATS = 15  # a quarter of a resting minute
 _MIN_RATES = WINDOW_S // 2
@@ -47,25 +43,18 @@ class Heart:
         return cls(beats, held.where(np.isfinite(held.values)))
 
     def features(self, ends_s: np.ndarray, reference: Sequence["Heart"]) -> np.ndarray:
-        """(times, 13), in z-scores of the reference. NaN where a stream has too few samples."""
+        """Give 13 columns in z-scores of the reference, with NaN where samples are too few."""
         beats = _z_scores(self.ibi_s, [heart.ibi_s for heart in reference])
         rates = _z_scores(self.rate_bpm, [heart.rate_bpm for heart in reference])
         # Beats either side of a dropout are not successive.
         follows = np.diff(beats.time_s, prepend=-np.inf) < 1.5 * self.ibi_s.values
         steps = np.where(follows, np.diff(beats.values, prepend=np.nan), np.nan)
         value = pl.col("value")
-        shared = [
-            value.mean(),
-            value.std(),
-            *(value.quantile(q, "linear") for q in (0.5, 0.2, 0.8)),
-        ]
+        quantiles = [value.quantile(q, "linear") for q in (0.5, 0.2, 0.8)]
+        shared = [value.mean(), value.std(), *quantiles]
         extra = [value.min(), value.max(), pl.col("step").pow(2).mean().sqrt()]
-        return np.hstack(
-            [
-                _rolling(beats, ends_s, shared + extra, _MIN_BEATS, step=steps),
-                _rolling(rates, ends_s, shared, _MIN_RATES),
-            ]
-        )
+        of_beats = _rolling(beats, ends_s, shared + extra, _MIN_BEATS, step=steps)
+        return np.hstack([of_beats, _rolling(rates, ends_s, shared, _MIN_RATES)])
 
 
 def _z_scores(series: Series, reference: Sequence[Series]) -> Series:

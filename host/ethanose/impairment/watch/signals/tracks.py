@@ -1,4 +1,4 @@
-"""From a person's drives to the two evenly spaced signals: arousal and motion."""
+"""Turns a person's drives into two evenly spaced signals: arousal and motion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from ethanose.impairment.watch.signals.arousal import shipped_model
 from ethanose.impairment.watch.signals.heart import Heart
 
 MAX_DRIVE_S = 48 * 3600
-SLOWEST = 0.8  # of a model's rate; a slower watch would fill the grid with repeated samples
-_REACH = 0.75  # of a step: allows for jitter, yet a single dropped sample stays missing
+SLOWEST = 0.8  # the least share of a model's rate; a slower watch would repeat its samples
+_REACH = 0.75  # in steps; enough for jitter, yet a single dropped sample stays missing
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _against(drives: Sequence[Wrist], reference: Sequence[Wrist], recipe: Recipe
     for signal in recipe.signals:
         values = np.concatenate([track.signals[signal] for track in usual])
         values = values[np.isfinite(values)]
-        enough = len(values) >= recipe.window_s * recipe.rate_hz(signal) / 3 and np.ptp(values) > 0
+        enough = len(values) >= recipe.samples(signal) / 3 and np.ptp(values) > 0
         mean, spread = (values.mean(), values.std()) if enough else (np.nan, np.nan)
         for track in found:
             track.signals[signal] = (track.signals[signal] - mean) / spread
