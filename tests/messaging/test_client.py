@@ -1,5 +1,6 @@
 import logging
 import subprocess
+import time
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,8 @@ from paho.mqtt.client import topic_matches_sub
 from ethanose.errors import EthanoseError
 from ethanose.messaging import client as client_module
 from ethanose.messaging.broker import Broker
-from ethanose.messaging.client import SESSION_EXPIRY_S, Client, Denied, Refused, _matches
+from ethanose.messaging.client import SESSION_EXPIRY_S, Client, Denied, Refused
+from ethanose.messaging.handlers import Handlers
 from support.broker import Listener, Mosquitto, reserve_port, wait_for
 from support.certificates import Authority
 from support.hosted_broker import HostedBroker
@@ -192,7 +194,7 @@ def test_a_shared_subscription_reaches_its_handler(mosquitto):
 )
 def test_filters_match_as_in_paho(first, last, levels):
     pattern, topic = "/".join([*first, last]), "/".join(levels)
-    assert _matches(pattern, topic) == topic_matches_sub(pattern, topic)
+    assert bool(Handlers({pattern: print}).of(topic)) == topic_matches_sub(pattern, topic)
 
 
 def test_a_durable_client_knows_whether_its_session_was_kept(mosquitto):
@@ -244,3 +246,16 @@ def test_a_frozen_broker_is_noticed(mosquitto):
         client.require_connection(60)
         mosquitto.freeze()
         wait_for(lambda: client.problem and not client.connected)
+
+
+@pytest.mark.soak
+def test_a_flood_of_messages_is_not_taken_for_a_frozen_broker(mosquitto):
+    """The answer to a ping waits behind over ten seconds of messages, and the keepalive is five."""
+    heard, broker = [], replace(mosquitto.broker, keepalive_s=5)
+    slowly = {"a": lambda *_: heard.append(time.sleep(0.002))}
+    with Client(broker, "slow", subscriptions=slowly) as slow, Listener(broker, "b") as sender:
+        slow.require_connection(60)
+        for _ in range(8000):
+            sender.client.publish("a", b"x")
+        wait_for(lambda: len(heard) == 8000 or slow.problem, 300)
+        assert slow.problem is None

@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import jinja2
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from ethanose.errors import EthanoseError
 from ethanose.messaging import payloads, topics
 from ethanose.messaging.broker import Broker
-from ethanose.messaging.clock import clock_synced
+from ethanose.messaging.clock import clock_synced, time_source
 from ethanose.messaging.discovery import discovery
 from ethanose.messaging.payloads import ImpairmentScore, decode, encode
 
@@ -94,9 +95,29 @@ def test_certificates_without_tls_and_files_that_are_not_certificates_are_refuse
 
 @pytest.mark.skipif("sys.platform != 'linux'")
 def test_the_clock_is_synced_once_timesyncd_says_so(tmp_path):
-    assert not clock_synced(tmp_path)
+    assert not clock_synced(tmp_path, tmp_path)
     (tmp_path / "synchronized").touch()
-    assert clock_synced(tmp_path)
+    assert clock_synced(tmp_path, tmp_path)
+
+
+@pytest.mark.skipif("sys.platform != 'linux'")
+@pytest.mark.parametrize(
+    ("system_s", "chip", "trusted"),
+    [
+        (1.8e9, "1800000002\n", True),
+        (1.8e9, "37\n", False),  # a Pi 5 with no cell, whose clock was set from a file
+        (946_684_837, "946684837\n", False),  # a chip that lost its time, and set the clock
+        (1.8e9, "1800003600\n", False),  # the clock was not set from this chip
+        (1.8e9, "", False),
+    ],
+)
+def test_a_clock_chip_is_trusted_if_it_is_valid_and_has_set_the_clock(
+    tmp_path, monkeypatch, system_s, chip, trusted
+):
+    (tmp_path / "rtc0").mkdir()
+    (tmp_path / "rtc0/since_epoch").write_text(chip, encoding="ascii")
+    monkeypatch.setattr(time, "time", lambda: system_s)
+    assert time_source(tmp_path, tmp_path) == ("clock chip" if trusted else None)
 
 
 def shown(entity, **state):

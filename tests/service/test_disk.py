@@ -15,8 +15,10 @@ from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.journal import database
 from ethanose.unit.journal.database import FILE_NAME, PowerOn
+from ethanose.unit.journal.ownership import Identity
 from ethanose.unit.journal.recovery import Store
 from ethanose.unit.sensor_socket import Link
+from ethanose.unit.service.journal_thread import JournalThread
 from ethanose.unit.service.loop import SAVE_EVERY_S
 from support.broker import Listener, Mosquitto, wait_for
 from support.unit_rig import (
@@ -26,6 +28,7 @@ from support.unit_rig import (
     alerts,
     drive,
     faults,
+    ids,
     journalled,
     kinds,
     outbox,
@@ -36,6 +39,7 @@ from support.unit_rig import (
 )
 
 DRINK = air(500, (200, 300))
+VAN = Identity("van", "unit-1")
 
 
 @pytest.mark.parametrize("queue", [1000, 0], ids=["it refuses", "it hangs up too"])
@@ -43,7 +47,8 @@ def test_an_alert_that_the_acl_denies_stays_in_the_outbox_and_is_reported(
     offline, program, tmp_path, queue
 ):
     config = f"allow_anonymous true\nmax_queued_messages {queue}"
-    acl = "topic read #\ntopic write ethanose/van/state\ntopic write ethanose/van/status\n"
+    allowed = "state", "status", "windows"
+    acl = "topic read #\n" + "".join(f"topic write ethanose/van/{leaf}\n" for leaf in allowed)
     with (
         Mosquitto(program("mosquitto"), tmp_path, acl=acl, config=config) as server,
         Listener(server.broker) as heard,
@@ -101,7 +106,7 @@ def test_a_card_that_a_power_cut_left_read_only_is_known_at_once_and_doctor_is_t
 ):
     """SQLite opens such a journal without complaint, because its log is still there."""
     card, memory = tmp_path_factory.mktemp("card"), tmp_path_factory.mktemp("run")
-    with closing(Store(offline.state_dir, 2, PowerOn("cut", MODEL.sensors))) as store:
+    with closing(Store(offline.state_dir, 2, VAN, PowerOn("cut", MODEL.sensors))) as store:
         store.save(blocks=[DRINK])
         shutil.copytree(offline.state_dir, card, dirs_exist_ok=True)
     (card / "unit.sock").symlink_to(memory / "unit.sock")  # as the installer does
@@ -128,13 +133,13 @@ def test_alerts_that_waited_in_memory_reach_the_disk_once_it_has_room(offline, m
 
     with monkeypatch.context() as patch:
         patch.setattr(database, "_connect", full)
-        store = Store(offline.state_dir, 2, PowerOn("second", MODEL.sensors))
+        store = Store(offline.state_dir, 2, VAN, PowerOn("second", MODEL.sensors))
         store.save(new, blocks=[DRINK])
         store.save(delivered=[old[0].id, new[0].id])
-        assert "is full" in store.fault and store.outbox(3) == [old[1], *new[1:3]]
+        assert "is full" in store.fault and store.outbox(limit=3) == [old[1], *new[1:3]]
     store.save(blocks=[DRINK])
     store.close()
-    assert store.fault is None and outbox(offline.state_dir) == [old[1], *new[1:]]
+    assert store.fault is None and ids(outbox(offline.state_dir)) == ids([old[1], *new[1:]])
 
 
 def cut_short(path):
@@ -169,7 +174,7 @@ def test_a_damaged_journal_is_set_aside_and_alerts_go_on(offline, online, heard,
     with running(online, Paced(DRINK), 490):
         wait_for(lambda: len({alert.id for alert in alerts(heard)}) == rescued + 2)
         fault = wait_for(lambda: faults(states(heard)[-1]).get("journal"))
-    assert alerts(heard)[:rescued] == old[:rescued]
+    assert ids(alerts(heard)[:rescued]) == ids(old[:rescued])
     (aside,) = offline.state_dir.glob("journal-damaged-*.sqlite")
     assert aside.name in fault and aside.stat().st_size >= size
     assert journalled(offline.state_dir)[-1] == alerts(heard)[-1]
@@ -178,7 +183,7 @@ def test_a_damaged_journal_is_set_aside_and_alerts_go_on(offline, online, heard,
 def test_a_newer_journal_is_left_alone_and_alerts_go_on(offline, online, heard, cli):
     drive(offline, air(10))
     with closing(sqlite3.connect(path := offline.state_dir / FILE_NAME)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     before = path.read_bytes()
     assert "newer Ethanose" in faults(drive(online, DRINK).state())["journal"]
     wait_for(lambda: kinds(alerts(heard)) == ["raised", "cleared"])
@@ -191,7 +196,9 @@ def test_the_oldest_samples_make_way_and_waiting_alerts_never_do(offline):
     waiting, sent = outbox(offline.state_dir)
     noise = Samples(DRINK.time_s[:120], np.random.default_rng(0).random((120, 7)))
     for cap_mb, boot_id in (3, "roomy"), (2, "lowered"):
-        with closing(Store(offline.state_dir, cap_mb, PowerOn(boot_id, MODEL.sensors))) as store:
+        with closing(
+            Store(offline.state_dir, cap_mb, VAN, PowerOn(boot_id, MODEL.sensors))
+        ) as store:
             for _ in range(400):
                 store.save(blocks=[noise], delivered=[sent.id])
             assert (
@@ -206,10 +213,10 @@ def test_the_oldest_samples_make_way_and_waiting_alerts_never_do(offline):
 
 
 def test_a_quiet_drive_writes_once_a_minute(offline, monkeypatch):
-    writes, write = [], database.Journal.write
-    monkeypatch.setattr(database.Journal, "write", lambda *what: writes.append(write(*what)))
+    saves = []
+    monkeypatch.setattr(JournalThread, "save", lambda *what, **named: saves.append(what))
     drive(offline, air(600))
-    assert len(writes) in (11, 12, 13)
+    assert 10 <= len(saves) <= 14
 
 
 def test_an_exported_drive_is_what_the_unit_read_and_replays_to_the_same_alerts(

@@ -91,7 +91,7 @@ def test_windows_and_discovery_can_be_turned_off(online, heard):
     drive(replace(online, telemetry=Telemetry(windows=False, home_assistant=False)), DRINK)
     to_the_end(heard)
     assert {topic for topic, _, _ in heard.messages} == {
-        STATUS, topics.state("van"), topics.alerts("van")
+        STATUS, *(topics.of("van", leaf) for leaf in ("state", "alerts", "evidence", "drives"))
     }  # fmt: skip
 
 
@@ -115,14 +115,14 @@ def test_discovery_online_and_state_return_when_the_broker_or_home_assistant_res
             wait_for(lambda: retained <= {topic for topic, _, _ in heard.messages})
 
 
-def test_alerts_of_drives_out_of_range_arrive_in_order_under_the_new_name(offline, online, heard):
+def test_alerts_of_drives_out_of_range_arrive_in_order(offline, online, heard):
     for _ in range(6):
-        drive(replace(offline, unit_id="old-name"), DRINK)
+        drive(offline, DRINK)
     waiting = outbox(offline.state_dir)
     drive(online, air(10))
     to_the_end(heard)
     assert len(waiting) == 12
-    assert alerts(heard) == [replace(alert, unit="van") for alert in waiting]
+    assert alerts(heard) == waiting
 
 
 def test_an_alert_that_was_left_open_is_cleared_once_at_the_next_start(online, heard):
@@ -169,7 +169,7 @@ def test_waiting_alerts_get_their_true_time_when_the_clock_is_set(offline):
 def test_sampling_goes_on_while_the_disk_and_the_broker_hang(online, mosquitto, heard, monkeypatch):
     disk, write = threading.Event(), Journal.write
     monkeypatch.setattr(Journal, "write", lambda *what: disk.wait() and write(*what))
-    monkeypatch.setattr("ethanose.unit.service.delivery.STALL_S", 0.1)
+    monkeypatch.setattr("ethanose.unit.service.journal_thread.STALL_S", 0.1)
     with running(online, feed := Paced(DRINK), 10) as service:
         wait_for(lambda: windows(heard))
         mosquitto.freeze()
@@ -234,7 +234,7 @@ def test_places_are_mirrored_for_right_hand_drive_and_a_misspelt_sensor_is_refus
     left = drive(offline, air(1)).state().sensors[3]
     right = drive(replace(offline, right_hand_drive=True), air(1)).state().sensors[3]
     assert (left.place, left.x_m, right.x_m) == ("driver door", 0.05, 1.35)
-    with pytest.raises(EthanoseError, match="'CH1', which the model lacks; did you mean ch1"):
+    with pytest.raises(EthanoseError, match="'CH1', which is not a sensor; did you mean ch1"):
         drive(replace(offline, places={"CH1": "dash"}), air(1))
 
 

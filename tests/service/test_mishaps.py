@@ -30,6 +30,7 @@ from support.unit_rig import (
     alerts,
     drive,
     faults,
+    go_to,
     journalled,
     kinds,
     running,
@@ -38,11 +39,6 @@ from support.unit_rig import (
 )
 
 DRINK = air(500, (200, 300))
-
-
-def go_to(feed, time_s):
-    feed.limit_s = time_s
-    wait_for(lambda: feed.reached_s > time_s)
 
 
 @settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -36,7 +36,18 @@ from support.unit_rig import (
     windows,
 )
 
-HEAVY = "sklearn", "scipy", "numba", "polars", "plotly", "joblib", "rich", "jinja2", "http"
+HEAVY = (
+    "sklearn",
+    "scipy",
+    "numba",
+    "polars",
+    "plotly",
+    "joblib",
+    "rich",
+    "jinja2",
+    "apprise",
+    "nacl",
+)
 
 
 def model_of(sensors, rate_hz):
@@ -160,8 +171,8 @@ def test_a_file_ends_without_its_broker_and_says_what_waits(
 @pytest.mark.parametrize(
     ("change", "cure"),
     [
-        ({"source": "usb"}, "use spi, serial:PORT, mock or mock:FILE"),
-        ({"source": "serial:"}, "use spi, serial:PORT"),
+        ({"source": "usb"}, "serial:PORT, mock or mock:FILE"),
+        ({"source": "serial:"}, "serial:PORT, mock or mock:FILE"),
         ({"source": "mock:{}/absent.csv"}, "absent.csv"),
         ({"source": "mock:{}/twelve-bit.csv"}, "twelve-bit.csv: the mock chip takes counts"),
         ({"source": "mock:{}/early.csv"}, "early.csv: time_s must count from power-on"),

@@ -9,12 +9,19 @@ import numpy as np
 
 from ethanose.detection import Recording, Samples
 from ethanose.messaging import topics
-from ethanose.messaging.payloads import AlertMessage, Telemetry, UnitState
+from ethanose.messaging.payloads import (
+    AlertMessage,
+    DriveSummary,
+    EvidencePart,
+    Telemetry,
+    UnitState,
+)
 from ethanose.modelfile import load_model
 from ethanose.owner.export import reading
 from ethanose.unit.clock import Clock
 from ethanose.unit.service.loop import Service
 from ethanose.unit.sources import Playback, play
+from support.broker import wait_for
 
 MODEL = load_model()
 COMMAND = [sys.executable, "-m", "ethanose"]
@@ -84,9 +91,9 @@ def journalled(state_dir):
         return [alert for alert, _ in journal.alerts()]
 
 
-def outbox(state_dir):
+def outbox(state_dir, leaf="alerts"):
     with reading(state_dir) as journal:
-        return list(journal.outbox())
+        return list(journal.outbox(leaf))
 
 
 def alerts(heard):
@@ -99,6 +106,24 @@ def states(heard):
 
 def windows(heard):
     return heard.on(topics.windows("van"), Telemetry)
+
+
+def ids(messages):
+    return [message.id for message in messages]
+
+
+def evidence(heard):
+    return heard.on(topics.evidence("van"), EvidencePart)
+
+
+def summaries(heard):
+    return heard.on(topics.drives("van"), DriveSummary)
+
+
+def go_to(feed, time_s):
+    """Let a `Paced` feed run until just after `time_s`."""
+    feed.limit_s = time_s
+    wait_for(lambda: feed.reached_s > time_s)
 
 
 def kinds(messages):

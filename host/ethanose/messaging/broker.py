@@ -1,13 +1,15 @@
 """Where a broker is and how to log in to it."""
 
-import ssl
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 from ethanose.errors import EthanoseError
+
+if TYPE_CHECKING:
+    import ssl
 
 _PORTS = {"mqtts": 8883, "mqtt": 1883}
 
@@ -59,10 +61,12 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
     def password(self) -> str | None:
         return read_password(self.password_file) if self.password_file else None
 
-    def tls_context(self) -> ssl.SSLContext | None:
+    def tls_context(self) -> "ssl.SSLContext | None":
         """A context that verifies the broker's certificate and name, or None without TLS."""
         if not self.address.tls:
             return None
+        import ssl  # here, since it takes 5 MB that a unit with no broker can do without
+
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:

@@ -23,6 +23,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
+from ethanose.messaging.handlers import Handler, Handlers
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ SESSION_EXPIRY_S = 30 * 86_400
 RETAINED_S = 1.0  # how long a broker gets to send the retained messages of a subscription
 # AWS IoT allows 8 filters in one request and 50 on one connection.
 _FILTERS_A_REQUEST, _REQUESTS_AT_ONCE = 8, 4
+_MESSAGES_A_TURN = 50  # after which what waits to be written gets its turn
 # "Not authorized" and "Topic name invalid". Any other refusal, such as a quota, may soon pass.
 _DENIALS = 0x87, 0x90
 _USE_311 = 'pass --mqtt-version 3.1.1, or set mqtt_version = "3.1.1" under [broker]'
@@ -72,7 +74,7 @@ class Client:
         broker: Broker,
         client_id: str,
         *,
-        subscriptions: Mapping[str, Callable[[str, bytes, bool], object]] | None = None,
+        subscriptions: Mapping[str, Handler] | None = None,
         will: tuple[str, bytes] | None = None,
         durable: Collection[str] = (),
         on_connect: Callable[[], object] = lambda: None,
@@ -87,7 +89,8 @@ class Client:
         self._known_topics, self._heard_retained = known_topics, False
         self._asked: dict[int | None, list[str]] = {}  # filters, by the id of their request
         self._password, self._tls = broker.password(), broker.tls_context()
-        self._handlers = dict(self._subscriptions)  # with those of this connection alone
+        self._received = 0
+        self._handlers = Handlers(self._subscriptions)  # with those of this connection alone
         self._live: paho.Client | None = None
         self._lock = threading.Lock()
         self._awaited: dict[int, tuple[str, Future[None]]] = {}
@@ -128,10 +131,10 @@ class Client:
         future.set_exception(self._not_connected())
         return future
 
-    def subscribe(self, pattern: str, handler: Callable[[str, bytes, bool], object]) -> None:
+    def subscribe(self, pattern: str, handler: Handler) -> None:
         """Read `pattern` at QoS 1 until this connection ends. Call it from `on_connect`."""
         if live := self._live:
-            self._handlers[pattern] = handler
+            self._handlers.add(pattern, handler)
             self._ask_for(live, [pattern], lambda _: 1)
 
     def close(self) -> None:
@@ -206,7 +209,7 @@ class Client:
             fetching = self._fetch_retained(client)
             while alive:
                 next(fetching, None)
-                alive = client.loop() == paho.MQTT_ERR_SUCCESS
+                alive = self._take_turn(client)
                 while acks:  # a broker may hang up straight after a refusal
                     self._settle(*acks.pop(0))
                 if self._redeliver_at and time.monotonic() > self._redeliver_at:
@@ -221,6 +224,15 @@ class Client:
         finally:
             if link := client.socket():
                 link.close()
+
+    def _take_turn(self, client: paho.Client) -> bool:
+        """Wait for the socket, and then read for as long as messages keep coming."""
+        received, result = self._received, client.loop()
+        for _ in range(_MESSAGES_A_TURN):
+            if result != paho.MQTT_ERR_SUCCESS or received == self._received:
+                break
+            received, result = self._received, client.loop_read()
+        return result == paho.MQTT_ERR_SUCCESS
 
     def _new_client(self) -> paho.Client:
         v5 = self.broker.mqtt_version == "5"
@@ -257,7 +269,8 @@ class Client:
 
     def _begin(self, client: paho.Client) -> None:
         log.info("%s: connected", self.broker.url)
-        self._handlers, self._asked, self._heard_retained = dict(self._subscriptions), {}, False
+        self._handlers, self._asked = Handlers(self._subscriptions), {}
+        self._heard_retained = False
         self._ask_for(client, self._subscriptions, lambda each: int(each in self._durable))
         self.problem, self._live = None, client
         try:
@@ -310,12 +323,15 @@ class Client:
             future.set_result(None)
 
     def _receive(self, client: paho.Client, _: object, message: paho.MQTTMessage) -> None:
+        self._received += 1
+        # Any message shows that the broker is alive. paho would hang up on it if the answer to a
+        # ping waited too long behind a flood of them, and has no setting for that.
+        client._ping_t = 0
         try:
             topic = message.topic
             self._heard_retained |= message.retain
-            for pattern, handler in self._handlers.items():
-                if _matches(pattern, topic):
-                    handler(topic, bytes(message.payload), bool(message.retain))
+            for handler in self._handlers.of(topic):
+                handler(topic, bytes(message.payload), bool(message.retain))
         except Exception:  # it would end paho's loop
             log.exception("a message could not be handled")
             if message.qos:
@@ -365,15 +381,3 @@ def _batches(items: Iterable[str], size: int) -> Iterator[list[str]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
-
-
-def _matches(pattern: str, topic: str) -> bool:
-    """Like paho's `topic_matches_sub`, but it knows `$share/<group>/` and builds no tree."""
-    wanted, levels = pattern.split("/"), topic.split("/")
-    if wanted[0] == "$share":
-        del wanted[:2]
-    if wanted[-1] == "#":
-        del wanted[-1], levels[len(wanted) :]
-    return len(wanted) == len(levels) and all(
-        want in ("+", level) for want, level in zip(wanted, levels, strict=True)
-    )

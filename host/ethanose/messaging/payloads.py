@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ethanose.detection import AlertKind, Course, FrontEnd, Health, State, Unit
+from ethanose.detection import AlertKind, Course, Health, State, Unit
 from ethanose.errors import EthanoseError
 from ethanose.messaging.topics import NAME_PATTERN
 
@@ -53,6 +53,7 @@ class OutboxMessage(UnitMessage, frozen=True, kw_only=True):
     # A message that the disk could not take has neither field.
     journal_id: Name | None = None
     number: Count | None = None
+    resent: bool = False  # the broker has had it before, and a subscriber asked for it again
     not_before: Time | None = None  # with an unset clock: the earliest that `time` can really be
     simulated: bool = False  # the readings came from a mock, not from sensors
 
@@ -73,16 +74,14 @@ class ModelInfo(Struct, frozen=True):
     id: str
     simulated: bool  # it was trained on simulated drives
     calibrated: bool  # it was fitted to these sensors
-    # A unit keeps its own sensors and calibration, which changes `id`. This is the id that the
-    # model had when the owner sent it, or null for the model that the unit's settings name.
-    sent_id: str | None = None
+    sent: bool = False  # the owner sent it, and it takes the place of the one in the settings
     previous_id: str | None = None  # the model that a rollback would bring back
 
 
 class Fault(Struct, frozen=True):
     """A part of the unit that needs mending. Detection may well go on without it."""
 
-    part: str  # source, journal, buzzer, climate, power, model, broker or notifications
+    part: str  # source, journal, buzzer, climate, power, model, broker or notify
     message: str
 
 
@@ -180,7 +179,7 @@ class AlertMessage(OutboxMessage, frozen=True, kw_only=True):
     duration_s: Seconds  # since `raised`
     strongest: tuple[str, ...]  # places, strongest first
     model_id: str
-    reason: str | None = None  # with `cleared`: "faded", or "interrupted" if the unit stopped
+    reason: str | None = None  # with `cleared`: "faded", "interrupted" or "test"
     test: bool = False  # raised by a swab test, a dose test or a guided recording
 
 
@@ -247,7 +246,6 @@ class RecordingPart(OutboxMessage, frozen=True, kw_only=True):
     last: bool
     sensors: tuple[str, ...]
     reading_unit: Unit = "counts"
-    front_end: FrontEnd | None = None  # the circuit that gave these counts, where it is known
     exposures: Count = 0  # alerts raised in that drive, tests included
     rows: tuple[Row, ...]
 

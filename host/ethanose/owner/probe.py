@@ -13,9 +13,9 @@ from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import circuit_of, find_fitting
+from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.sensor_socket import Link, Tick
 from ethanose.unit.service.loop import Service
-from ethanose.unit.service.messages import Reporter
 from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Feed, open_source
 

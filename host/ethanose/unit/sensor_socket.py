@@ -1,31 +1,38 @@
-"""A local socket through which `doctor` and `record` share the sensors of a running unit.
+"""A local socket through which the owner's commands share the sensors of a running unit.
 
-A serial port, the GPIO pins and the journal can each have only one owner, so the unit stays that
-owner. It sends each sample with its latest state, and takes two one-byte requests.
+A serial port, the GPIO pins and the journal can each be held by only one process, so the unit keeps
+them. It sends each sample together with its latest state, and takes requests of one line each.
 """
 
 import logging
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 
 import msgspec
 
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
-from ethanose.messaging.client import Client
 from ethanose.messaging.payloads import UnitState
 from ethanose.unit.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _NAME = "unit.sock"
-_TEST, _SWAB_PASSED = b"T", b"S"
+_REQUEST_BYTES = 4096
 _LENGTH = struct.Struct("!I")
 _PATIENCE_S = 30.0  # the watchdog's: a unit that is silent for longer is restarted
 _BACKLOG_BYTES = 1_000_000  # about seven minutes
+
+
+class Request(StrEnum):
+    TEST = "test"
+    SWAB_PASSED = "swab_passed"
+    TEST_ALERT = "test_alert"
+    REPLACED = "replaced"  # followed by a space and the sensor's name
 
 
 class Tick(msgspec.Struct, frozen=True):
@@ -34,25 +41,31 @@ class Tick(msgspec.Struct, frozen=True):
     state: UnitState
     source: str
     broker_url: str | None = None
-    broker_problem: str | None = None  # None while connected
+    broker_problem: str | None = None  # None while it is connected and refuses nothing
 
 
 class _Listener(msgspec.Struct):
     connection: socket.socket
     unsent: bytearray
+    unread: bytes = b""  # the start of a request
     testing: bool = False
 
 
 class SensorSocket:
     """The unit's end. It never blocks or raises: a listener that falls behind is dropped."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        broker_problem: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self.state: UnitState | None = None  # the service keeps it up to date
         self._path, self._source = settings.state_dir / _NAME, settings.source
         self._server: socket.socket | None = None
         self._listeners: list[_Listener] = []
-        self._state: UnitState | None = None
-        self._client: Client | None = None
-        self._swabbed = False
+        self._broker_url = settings.broker.url if settings.broker else None
+        self._broker_problem = broker_problem
+        self._requests: list[tuple[str, str]] = []
         if hasattr(socket, "AF_UNIX"):  # Python on Windows has none
             self._listen()
 
@@ -61,16 +74,13 @@ class SensorSocket:
         """True only while whoever declared a test is connected, so none outlives its owner."""
         return any(listener.testing for listener in self._listeners)
 
-    def take_swab(self) -> bool:
-        """Whether a swab test has passed since the last call."""
-        swabbed, self._swabbed = self._swabbed, False
-        return swabbed
-
-    def show(self, state: UnitState, client: Client | None = None) -> None:
-        self._state, self._client = state, client
+    def take_requests(self) -> list[tuple[str, str]]:
+        """Each `Request` that has come since the last call, with whatever followed it."""
+        requests, self._requests = self._requests, []
+        return requests
 
     def offer(self, time_s: float, reading: Reading) -> None:
-        if self._server is None or self._state is None:
+        if self._server is None or self.state is None:
             return
         with suppress(OSError):
             connection, _ = self._server.accept()
@@ -78,11 +88,8 @@ class SensorSocket:
             self._listeners.append(_Listener(connection, bytearray()))
         if not self._listeners:
             return
-        url = problem = None
-        if client := self._client:
-            url = client.broker.url
-            problem = None if client.connected else client.problem or f"{url}: no answer yet"
-        tick = Tick(time_s, reading, self._state, self._source, url, problem)
+        broker = self._broker_url, self._broker_problem()
+        tick = Tick(time_s, reading, self.state, self._source, *broker)
         # MessagePack, since JSON cannot tell a missing value (NaN) from a missing part (None).
         body = msgspec.msgpack.encode(tick, enc_hook=float)
         for listener in list(self._listeners):
@@ -123,9 +130,12 @@ class SensorSocket:
         """Returns whether the listener is still there."""
         try:
             with suppress(BlockingIOError):
-                requests = listener.connection.recv(64)
-                listener.testing |= _TEST in requests
-                self._swabbed |= _SWAB_PASSED in requests
+                received = listener.unread + listener.connection.recv(_REQUEST_BYTES)
+                *lines, listener.unread = received[-_REQUEST_BYTES:].split(b"\n")
+                for line in lines:
+                    request, _, detail = line.decode(errors="replace").partition(" ")
+                    listener.testing |= request == Request.TEST
+                    self._requests.append((request, detail))
             with suppress(BlockingIOError):
                 del listener.unsent[: listener.connection.send(listener.unsent)]
         except OSError:
@@ -170,15 +180,23 @@ class Link:
 
     def declare_test(self) -> None:
         """Have alerts that are raised from now until `close` marked as tests."""
-        self._request(_TEST)
+        self._request(Request.TEST)
 
     def report_swab(self) -> None:
-        self._request(_SWAB_PASSED)
+        self._request(Request.SWAB_PASSED)
+
+    def send_test_alert(self) -> None:
+        """Have the unit sound briefly, and send a `raised` and a `cleared` that are tests."""
+        self._request(Request.TEST_ALERT)
+
+    def declare_replaced(self, sensor: str) -> None:
+        """Have the unit forget what it has learned of this sensor."""
+        self._request(f"{Request.REPLACED} {sensor}")
 
     def close(self) -> None:
         self._incoming.close()
         self._connection.close()
 
-    def _request(self, request: bytes) -> None:
+    def _request(self, request: str) -> None:
         with suppress(OSError):  # `ticks` reports a unit that has gone
-            self._connection.sendall(request)
+            self._connection.sendall(f"{request}\n".encode())

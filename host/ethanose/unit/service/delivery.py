@@ -1,145 +1,124 @@
-"""The thread that waits on the disk and the broker, so that sampling never does.
+"""Sending the outbox to the broker.
 
-An alert is written before it is sent, and marked only once the broker has accepted it.
+A message is written before it is sent, and is marked as delivered only once the broker has accepted
+it. Each topic has a queue of its own, and nothing is sent while an alert waits.
 """
 
 import logging
 import math
-import queue
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import datetime
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
-from typing import TypeVar
 
-from msgspec.structs import replace
-
-from ethanose.detection import Samples
 from ethanose.messaging.client import Refused
-from ethanose.messaging.payloads import AlertMessage
+from ethanose.messaging.payloads import OUTBOX, RESENDABLE, OutboxMessage, Resend
 from ethanose.unit.journal.recovery import Store
 from ethanose.unit.service.uplink import Uplink
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-IN_FLIGHT = 10
-FIRST_RETRY_S, LAST_RETRY_S = 1.0, 300.0  # after a refusal
-STALL_S = 20.0
-MAX_BACKLOG = 200  # minutes of samples that wait for a stalled disk
+ALERTS_AT_ONCE = 10
+OTHERS_AT_ONCE = 2  # few, since a new alert has to share a slow link with them
+FIRST_RETRY_S, LAST_RETRY_S = 1.0, 300.0
+_HOUR_S = 3600.0
+
+
+@dataclass
+class _Queue:
+    leaf: str | None  # None: the messages that were raised under another unit id
+    in_flight: dict[str, Future[None]] = field(default_factory=dict)
+    refusal: str | None = None
+    retry_at: float = 0.0
+    retry_s: float = FIRST_RETRY_S
+    resent: int = 0  # at subscribers' request, in the hour that began at `counted_from`
+    counted_from: float = -math.inf
 
 
 class Delivery:
-    """Every public method returns at once, except `close`."""
+    """Runs on the journal's thread, to which `later` hands a job. Others may read `refusal`."""
 
-    def __init__(self, store: Store, uplink: Uplink | None) -> None:
-        self.refusal: str | None = None
-        self._store, self._uplink = store, uplink
-        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._sending = False
-        self._retry_at, self._retry_s = 0.0, FIRST_RETRY_S
-        self._busy_since = math.inf
-        self._thread = threading.Thread(target=self._work, name="delivery", daemon=True)
-        self._thread.start()
+    def __init__(
+        self, store: Store, uplink: Uplink, later: Callable[[Callable[[], object]], object]
+    ) -> None:
+        self._store, self._uplink, self._later = store, uplink, later
+        self._queues = {leaf: _Queue(leaf) for leaf in (*OUTBOX, None)}
+        self._requests: dict[str, Resend] = {}
 
     @property
-    def disk_fault(self) -> str | None:
-        if time.monotonic() - self._busy_since > STALL_S:
-            return "the disk has stopped answering, and alerts wait for it; replace the card"
-        return self._store.fault
+    def refusal(self) -> str | None:
+        return next((each.refusal for each in self._queues.values() if each.refusal), None)
 
-    def post(self, alert: AlertMessage, notes: Mapping[str, bytes]) -> None:
-        self._jobs.put(lambda: self._store.save([alert], notes))
+    @property
+    def busy(self) -> bool:
+        return any(each.in_flight for each in self._queues.values())
 
-    def keep(self, notes: Mapping[str, bytes], blocks: Sequence[Samples] = ()) -> None:
-        if not blocks or self._jobs.qsize() < MAX_BACKLOG:
-            self._jobs.put(lambda: self._store.save(notes=notes, blocks=blocks))
+    def next_retry_s(self) -> float | None:
+        """How long until a queue that is being held back may be tried again."""
+        waits_s = (each.retry_at - time.monotonic() for each in self._queues.values())
+        return min((each for each in waits_s if 0 < each < math.inf), default=None)
 
-    def date(self, wall_at: Callable[[float], datetime]) -> None:
-        """The clock has been set: give this drive and its waiting alerts their true times."""
+    def send(self) -> None:
+        """Send from the most urgent queue that has something."""
+        for queue in self._queues.values():
+            if queue.in_flight or not self._uplink.client.connected:
+                return
+            if time.monotonic() < queue.retry_at:
+                if queue.leaf == "alerts":
+                    return
+            elif messages := self._next_of(queue):
+                queue.in_flight = {each.id: self._uplink.deliver(each) for each in messages}
+                for answer in queue.in_flight.values():
+                    answer.add_done_callback(partial(self._answered, queue))
+                return
+            else:
+                queue.refusal = None  # what was refused has made way for newer samples
 
-        def correct() -> None:
-            store = self._store
-            store.drive = replace(store.drive, started=wall_at(0))
-            store.save(
-                replace(alert, time=wall_at(alert.time_s), clock_synced=True)
-                for alert in store.outbox(boot_id=store.drive.boot_id)
-                if not alert.clock_synced
-            )
+    def ask_to_resend(self, request: Resend) -> None:
+        """For any thread. A request that comes while another waits takes its place."""
+        waiting, self._requests[request.topic] = request.topic in self._requests, request
+        if not waiting:
+            self._later(lambda: self._resend(self._requests.pop(request.topic)))
 
-        self._jobs.put(correct)
+    def _resend(self, request: Resend) -> None:
+        """Anyone may ask, so there is a limit to the mobile data that requests can use."""
+        queue, now = self._queues[request.topic], time.monotonic()
+        if now - queue.counted_from >= _HOUR_S:
+            queue.counted_from, queue.resent = now, 0
+        numbers = request.numbers[: RESENDABLE - queue.resent]
+        queue.resent += self._store.send_again(request.journal_id, request.topic, numbers)
 
-    def nudge(self) -> None:
-        """Look at the outbox. A refusal still waits its turn: some brokers hang up after each."""
-        self._jobs.put(_nothing)
+    def _next_of(self, queue: _Queue) -> list[OutboxMessage]:
+        if queue.leaf is None:
+            return self._store.outbox_of_others()
+        at_once = ALERTS_AT_ONCE if queue.leaf == "alerts" else OTHERS_AT_ONCE
+        return self._store.outbox(queue.leaf, 1 if queue.refusal else at_once)
 
-    def waiting(self) -> Future[int]:
-        """How many alerts are in the outbox, after the work given so far."""
-        return self.do(lambda: len(self._store.outbox()))
+    def _answered(self, queue: _Queue, _: Future[None]) -> None:
+        self._later(partial(self._settle, queue))
 
-    def do(self, work: Callable[[], T]) -> Future[T]:
-        """Run other work that needs the disk."""
-        answer: Future[T] = Future()
-
-        def job() -> None:
-            try:
-                answer.set_result(work())
-            except Exception as error:
-                answer.set_exception(error)
-
-        self._jobs.put(job)
-        return answer
-
-    def close(self) -> None:
-        """Write what is left, unless the disk has stalled."""
-        self._jobs.put(None)
-        self._thread.join(STALL_S)
-
-    def _work(self) -> None:
-        while True:
-            wait_s = self._retry_at - time.monotonic()
-            try:
-                job = self._jobs.get(timeout=wait_s if wait_s > 0 else None)
-            except queue.Empty:
-                job = _nothing
-            if job is None:
-                return self._store.close()
-            self._busy_since = time.monotonic()
-            try:
-                job()
-                self._send()
-            except Exception:  # later alerts depend on this thread
-                log.exception("the journal's thread failed at one job")
-            self._busy_since = math.inf
-
-    def _send(self) -> None:
-        if self._sending or time.monotonic() < self._retry_at:
+    def _settle(self, queue: _Queue) -> None:
+        sent = queue.in_flight
+        if not all(answer.done() for answer in sent.values()):
             return
-        if not (self._uplink and self._uplink.client.connected):
-            return
-        if alerts := self._store.outbox(1 if self.refusal else IN_FLIGHT):
-            self._sending = True
-            sent = {alert.id: self._uplink.alert(alert) for alert in alerts}
-            for answer in sent.values():
-                answer.add_done_callback(lambda _: self._jobs.put(lambda: self._settle(sent)))
-
-    def _settle(self, sent: dict[str, Future[None]]) -> None:
-        if not sent or not all(answer.done() for answer in sent.values()):
-            return
-        accepted = list(takewhile(lambda id_: sent[id_].exception() is None, sent))
-        errors = [error for answer in sent.values() if (error := answer.exception())]
-        sent.clear()
-        self._sending = False
-        if accepted:
-            self.refusal, self._retry_s = None, FIRST_RETRY_S
+        queue.in_flight = {}
+        if accepted := list(takewhile(lambda id_: sent[id_].exception() is None, sent)):
+            queue.refusal, queue.retry_s = None, FIRST_RETRY_S
             self._store.save(delivered=accepted)
-        if errors and isinstance(errors[0], Refused):
-            self.refusal = f"{errors[0]}; alerts wait in the outbox"
-            self._retry_at = time.monotonic() + self._retry_s
-            self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+        if error := next(filter(None, (answer.exception() for answer in sent.values())), None):
+            self._hold_back(queue, error)
 
-
-def _nothing() -> None:
-    """A job for the sake of the look at the outbox that follows each one."""
+    def _hold_back(self, queue: _Queue, error: BaseException) -> None:
+        """Some brokers refuse by hanging up, so only alerts are retried at once after that."""
+        if queue.leaf is None:
+            queue.retry_at = math.inf
+            log.warning("messages raised under another unit id stay in the journal: %s", error)
+            return
+        if isinstance(error, Refused):
+            queue.refusal = f"{error}; the {queue.leaf} wait in the outbox"
+        elif queue.leaf == "alerts":
+            return
+        queue.retry_at = time.monotonic() + queue.retry_s
+        queue.retry_s = min(2 * queue.retry_s, LAST_RETRY_S)

@@ -4,35 +4,46 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import replace
 
 from ethanose.detection import Detector, Memory, Model, State, Window
 from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.source import Reading
-from ethanose.messaging.payloads import AlertMessage, UnitState, encode
+from ethanose.messaging.payloads import OUTBOX, OutboxMessage, UnitState, encode
 from ethanose.unit.clock import Clock
+from ethanose.unit.fitting import Fitting, find_fitting
+from ethanose.unit.identity import PI_SERIAL, default_unit_id
 from ethanose.unit.journal import notes
 from ethanose.unit.journal.database import PowerOn
+from ethanose.unit.journal.ownership import Identity
 from ethanose.unit.journal.recovery import Store
-from ethanose.unit.sensor_socket import SensorSocket
+from ethanose.unit.model_choice.models import Choice, Models
+from ethanose.unit.reporting.reporter import Reporter
+from ethanose.unit.sensor_socket import Request, SensorSocket
 from ethanose.unit.service.batching import Batcher
-from ethanose.unit.service.delivery import Delivery
-from ethanose.unit.service.messages import Reporter
-from ethanose.unit.service.model_loading import Models
-from ethanose.unit.service.uplink import Uplink
-from ethanose.unit.settings import Settings
+from ethanose.unit.service.journal_thread import JournalThread
+from ethanose.unit.service.timekeeping import Timekeeper
+from ethanose.unit.settings import Circuit, Settings
 from ethanose.unit.sources import Opener, open_source
+
+if TYPE_CHECKING:
+    from ethanose.notifying.notifier import Notifier
+    from ethanose.unit.service.network import Network
 
 log = logging.getLogger(__name__)
 
 SAVE_EVERY_S = 60.0  # of unit time: few writes for the card, and little for a power cut to take
 CHECK_EVERY_S = 0.9  # so that at 2 Hz it is every second sample, with no waking in between
 NAP_S = 0.5
-DELIVER_S = 5.0
+TEST_SOUND_S = 3.0
+# How long messages get to go out when a recording ends, and when the unit is told to stop.
+DELIVER_S, NOTIFY_S, STOP_S = 5.0, 20.0, 1.0
 
 
 class Service:
@@ -49,37 +60,27 @@ class Service:
         clock: Clock | None = None,
         notify: Callable[[str], object] = lambda message: None,
     ) -> None:
-        self._clock, self._notify = clock or Clock(), notify
-        self._stopping = False
+        self._clock, self._tell_systemd = clock or Clock(), notify
+        self._circuit, self._stopping = settings.circuit, False
         self._reading = Reading(())
         self._feed_faults: dict[str, str | None] = {}
         self._saved_s, self._checked_at = 0.0, -math.inf
-        self._models = Models(settings)
-        model = self._models.model
+        self._test_sounds_until: float | None = None
         with ExitStack() as opened:
             keep = opened.enter_context
+            self._models = keep(closing(Models(settings, partial(_fitting, settings, source))))
+            model, info, _ = self._models.choice
             self._feed = keep(closing((source or partial(open_source, settings.source))(model)))
-            simulated = self._feed.simulated
-            self._reporter = reporter = Reporter(settings, model, self._clock, simulated)
-            self._uplink = None
-            if settings.broker:
-                uplink = Uplink(settings.broker, settings, reporter, lambda: self._delivery.nudge())
-                self._uplink = keep(closing(uplink))
-            drive = PowerOn(reporter.boot_id, model.sensors, simulated)
-            store = Store(settings.state_dir, settings.journal_mb, drive)
-            recall = partial(notes.recall, dict(store.notes))
-            self._delivery: Delivery = keep(closing(Delivery(store, self._uplink)))
-            self._delivery.keep({})  # SQLite can open a read-only journal: only a write shows it
-            self._sensor_socket = keep(closing(SensorSocket(settings)))
+            self._reporter = Reporter(settings, model, self._clock, self._feed.simulated)
+            self._reporter.use(model, info)
+            self._network = self._open_network(settings, opened)
+            self._notifier = _open_notifier(settings, opened)
+            self._journal = keep(closing(self._open_journal(settings, model)))
+            self._sensor_socket = keep(closing(SensorSocket(settings, self._broker_problem)))
             self._buzzer = None
             if (pins := settings.buzzer).in_use:
                 buzzer = Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)
                 self._buzzer = keep(closing(buzzer))
-            memory = recall(notes.memory(simulated), Memory)
-            self._batcher = Batcher(Detector(model, memory, "counts"))
-            reporter.last_swab = recall(notes.last_swab(simulated), date)
-            if left_open := recall(notes.INTERRUPTED, AlertMessage):
-                self._delivery.post(left_open, {notes.INTERRUPTED: encode(None)})
             self._opened = opened.pop_all()
 
     def state(self) -> UnitState:
@@ -90,10 +91,10 @@ class Service:
 
     def reload(self, reread: Callable[[], Settings] | None = None) -> None:
         """Load the model again, from the file that `reread()` now names."""
-        self._models.request(reread)
+        self._models.reload(reread)
 
     def run(self) -> None:
-        """Until `stop`, or until a recording has ended and its alerts have had time to go."""
+        """Until `stop`, or until a recording has ended and its messages have had time to go."""
         with self._opened:
             time_s = self._begin()
             try:
@@ -102,8 +103,9 @@ class Service:
                 for window in self._batcher.flush():
                     self._act_on(window)
             finally:
-                self._notify("STOPPING=1")
+                self._tell_systemd("STOPPING=1")
                 self._save()
+            self._end_drive()
             self._deliver()
 
     @contextmanager
@@ -117,21 +119,58 @@ class Service:
             self.stop()
             thread.join()
 
+    def _open_network(self, settings: Settings, opened: ExitStack) -> "Network | None":
+        if settings.broker is None:
+            return None
+        from ethanose.unit.service.network import Network
+
+        network = Network(settings.broker, settings, self._reporter, self._models)
+        opened.callback(network.uplink.close)
+        return network
+
+    def _open_journal(self, settings: Settings, model: Model) -> JournalThread:
+        """Also take up what the last run left: its memory, and any message that it owed."""
+        reporter, simulated = self._reporter, self._feed.simulated
+        default_id = default_unit_id()
+        me = Identity(settings.unit_id, default_id, default_id if PI_SERIAL.exists() else None)
+        drive = PowerOn(
+            reporter.envelope.boot_id, model.sensors, simulated, front_end=model.front_end
+        )
+        store = Store(settings.state_dir, settings.journal_mb, me, drive)
+        recall = partial(notes.recall, store.notes)
+        self._timekeeper = Timekeeper(self._clock, reporter, store.notes)
+        store.drive = replace(store.drive, not_before=reporter.envelope.began_after)
+        memory = recall(notes.memory(simulated), Memory)
+        if (recall(notes.circuit(simulated), Circuit) or Circuit()) != settings.circuit:
+            memory = None  # told of another load resistor, it would take the change for vapour
+        self._batcher = Batcher(Detector(model, memory, "counts"))
+        reporter.last_swab = recall(notes.last_swab(simulated), date)
+        owed = [recall(name, OUTBOX[leaf]) for leaf, name in notes.UNFINISHED.items()]
+        journal = JournalThread(store, self._notifier)
+        if self._network:
+            self._network.attach(journal)
+        # This write is made even if nothing is owed, since only a write shows a read-only disk.
+        journal.save(list(filter(None, owed)), self._unfinished())
+        return journal
+
     def _begin(self) -> float | None:
-        if self._buzzer:
-            self._buzzer.show(State.WARMING_UP)
-        self._reporter.synced = self._clock.synced()
-        self._gather_faults()
-        if self._uplink:
+        self._show(State.WARMING_UP)
+        self._clock.start()
+        synced = self._timekeeper.check()
+        self._gather()
+        if self._notifier:
+            self._notifier.start()
+        if self._network:
             # A recording can wait for the broker, and might be over before it has answered.
-            self._uplink.start(wait=self._feed.simulated)
+            self._network.uplink.start(wait=self._feed.simulated)
         self._clock.start()
         first_s = self._feed.next_time_s(self._clock)
         self._clock.start(first_s or 0.0)
-        if self._reporter.synced:
-            self._delivery.date(self._clock.wall_at)
-        log.info("%s: drive %s has begun", self.state().unit, self._reporter.boot_id)
-        self._notify("READY=1")
+        if synced:
+            self._date()
+        envelope = self._reporter.envelope
+        log.info("%s: drive %s has begun", envelope.unit_id, envelope.boot_id)
+        self._tell_systemd("READY=1")
         return first_s
 
     def _wait_until(self, time_s: float) -> bool:
@@ -144,11 +183,19 @@ class Service:
         return False
 
     def _take_sample(self, time_s: float) -> float | None:
-        self._reading, self._reporter.time_s = self._feed.read(), time_s
+        reporter = self._reporter
+        self._reading, reporter.time_s = self._feed.read(), time_s
         self._sensor_socket.offer(time_s, self._reading)
+        for request, detail in self._sensor_socket.take_requests():
+            self._grant(request, detail)
         next_s = self._feed.next_time_s(self._clock)
-        for window in self._batcher.add(time_s, self._reading, next_s):
+        windows = self._batcher.add(time_s, self._reading, next_s)
+        for window in windows:
             self._act_on(window)
+        evidence = reporter.take_sample(self._reading, next_s)
+        # Saving each window of an exposure lets a power cut take neither its peak nor its curve.
+        if evidence or (windows and reporter.evidence.under_way):
+            self._journal.save(evidence, self._unfinished())
         if time_s - self._saved_s >= SAVE_EVERY_S:
             self._save()
         return next_s
@@ -157,82 +204,143 @@ class Service:
         before = self._reporter.window.state
         self._reporter.testing = self._sensor_socket.testing
         if alert := self._reporter.take(window):
-            self._delivery.post(alert, self._notes())
-        if self._buzzer:
-            self._buzzer.show(window.state)
+            self._save([alert])
+        self._show(window.state)
         self._tell_state(new_window=True)
-        if self._uplink:
-            self._uplink.window(self._reading, changed=window.state is not before)
+        if self._network:
+            self._network.uplink.window(self._reading, changed=window.state is not before)
+        if self._notifier and State.FAULT in (before, window.state):
+            self._journal.later(partial(self._notifier.state, self.state()))
         if alert:
-            self._save()
             log.info("alert %s: peak %sx, %s", alert.id, alert.peak, ", ".join(alert.strongest))
         if window.state is not before:
-            log.info(
-                "%g s: %s", window.time_s, " - ".join(filter(None, (window.state, window.fault)))
-            )
-            self._notify(f"STATUS={window.state}")
+            said = " - ".join(filter(None, (window.state, window.fault)))
+            log.info("%g s: %s", window.time_s, said)
+            self._tell_systemd(f"STATUS={window.state}")
 
-    def _notes(self) -> dict[str, bytes]:
-        return {
-            notes.memory(self._feed.simulated): encode(self._batcher.detector.memory),
-            notes.INTERRUPTED: encode(self._reporter.if_interrupted()),
-        }
+    def _grant(self, request: str, detail: str) -> None:
+        """Do what one of the owner's commands has asked through the socket."""
+        reporter = self._reporter
+        match request:
+            case Request.SWAB_PASSED:
+                reporter.last_swab = self._clock.wall().date()
+                note = {notes.last_swab(self._feed.simulated): encode(reporter.last_swab)}
+                self._journal.save(notes=note)
+            case Request.TEST_ALERT:
+                self._journal.save(reporter.alerts.test(reporter.time_s))
+                self._test_sounds_until = time.monotonic() + TEST_SOUND_S
+                self._show(reporter.window.state)
 
-    def _save(self) -> None:
+    def _show(self, state: State) -> None:
+        if self._buzzer:
+            self._buzzer.show(State.ALCOHOL if self._test_sounds_until else state)
+
+    def _unfinished(self) -> dict[str, bytes]:
+        unfinished = self._reporter.unfinished().items()
+        owed = {notes.UNFINISHED[leaf]: encode(message) for leaf, message in unfinished}
+        return owed | self._timekeeper.note()
+
+    def _save(self, messages: Sequence[OutboxMessage] = ()) -> None:
         self._saved_s = self._reporter.time_s
-        if blocks := self._batcher.take_samples():
-            self._delivery.keep(self._notes(), blocks)
+        memory = {
+            notes.memory(self._feed.simulated): encode(self._batcher.detector.memory),
+            notes.circuit(self._feed.simulated): encode(self._circuit),
+        }
+        self._journal.save(messages, self._unfinished() | memory, self._batcher.take_samples())
+
+    def _end_drive(self) -> None:
+        """An alert that is still open is left for the next start to close, as after a power cut."""
+        messages = [*self._reporter.evidence.finish(), self._reporter.summary("stopped")]
+        settled = (notes.UNFINISHED[leaf] for leaf in ("evidence", "drives"))
+        self._journal.save(messages, dict.fromkeys(settled, notes.NOTHING))
+
+    def _date(self) -> None:
+        self._journal.date(self._clock.wall_at)
+        self._journal.save(notes=self._unfinished())
 
     def _check(self) -> None:
         """What goes by real time, and must not wait for a window."""
-        reporter, self._checked_at = self._reporter, time.monotonic()
-        self._notify("WATCHDOG=1")
-        if not reporter.synced and self._clock.synced():
-            reporter.synced = True
-            self._delivery.date(self._clock.wall_at)
-        if self._sensor_socket.take_swab():
-            reporter.last_swab = self._clock.wall().date()
-            self._delivery.keep({notes.last_swab(self._feed.simulated): encode(reporter.last_swab)})
-        reporter.testing = self._sensor_socket.testing
-        self._models.follow(self._delivery, self._swap)
+        self._checked_at = time.monotonic()
+        self._tell_systemd("WATCHDOG=1")
+        if self._timekeeper.check():
+            self._date()
+        if self._test_sounds_until and self._checked_at > self._test_sounds_until:
+            self._test_sounds_until = None
+            self._show(self._reporter.window.state)
+        self._reporter.testing = self._sensor_socket.testing
+        self._models.follow(self._use)
         self._feed_faults = self._feed.faults()
         self._tell_state()
 
-    def _swap(self, model: Model) -> None:
-        self._batcher.swap(model)
-        self._reporter.use(model)
+    def _use(self, choice: Choice) -> None:
+        if choice.model != self._batcher.detector.model:
+            self._batcher.swap(choice.model)
+        self._reporter.use(choice.model, choice.info)
+        self._tell_state()
 
     def _tell_state(self, new_window: bool = False) -> None:
-        self._gather_faults()
+        self._gather()
+        if self._network:
+            self._network.uplink.retry()
         news = self._reporter.has_news()
-        if news and self._uplink:
-            self._uplink.state()
+        if news and self._network:
+            self._network.uplink.state()
         if news or new_window:
-            self._sensor_socket.show(self.state(), self._uplink.client if self._uplink else None)
+            self._sensor_socket.state = self.state()
 
-    def _gather_faults(self) -> None:
+    def _gather(self) -> None:
+        """Give the reporter what the other threads have found."""
         found = self._feed_faults | {
             "source": self._reading.fault,
-            "journal": self._delivery.disk_fault,
-            "broker": self._delivery.refusal,
-            "buzzer": self._buzzer.fault if self._buzzer else None,
+            "journal": self._journal.fault,
+            "broker": self._network and self._network.refusal,
+            "buzzer": self._buzzer and self._buzzer.fault,
             "model": self._models.fault,
+            "notify": self._notifier and self._notifier.problem,
         }
         faults = {part: message for part, message in found.items() if message}
         for part, message in faults.items() - self._reporter.faults.items():
             log.warning("%s: %s", part, message)
-        self._reporter.faults = faults
+        self._reporter.faults, self._reporter.progress = faults, self._journal.store.progress
+
+    def _broker_problem(self) -> str | None:
+        return self._network and (self._network.uplink.outage or self._network.refusal)
 
     def _deliver(self) -> None:
-        """Give the outbox a few seconds to empty, unless told to stop."""
-        give_up_at = time.monotonic() + DELIVER_S
-        waiting = 0
-        while not self._stopping and (left_s := give_up_at - time.monotonic()) > 0:
+        """Give the outbox, and then the notifications, a little time to empty."""
+        network, journal, began = self._network, self._journal, time.monotonic()
+
+        def look() -> tuple[int, bool]:
+            return len(journal.store.outbox()), bool(network and network.delivery.busy)
+
+        alerts, busy = 0, True
+        while (left_s := began + (STOP_S if self._stopping else DELIVER_S) - time.monotonic()) > 0:
             with suppress(TimeoutError):
-                waiting = self._delivery.waiting().result(left_s)
+                alerts, busy = journal.ask(look).result(min(left_s, STOP_S))
             self._tell_state()
-            if not (waiting and self._uplink):
-                return
+            if not (busy or (alerts and network and not self._stopping)):
+                break
             time.sleep(0.02)
-        if waiting:
-            log.warning("alerts that wait in the journal for the next start: %d", waiting)
+        if network:
+            network.uplink.state()  # which says how far the outbox has got
+            if alerts:
+                log.warning("alerts that wait in the journal for the next start: %d", alerts)
+        if self._notifier and not self._stopping:
+            self._notifier.close(NOTIFY_S)
+
+
+def _fitting(settings: Settings, source: Opener | None, model: Model) -> Fitting:
+    """A source that was handed in is not searched for sensors: it reads those that it is told."""
+    if source is None:
+        return find_fitting(settings, model, remember=True)
+    return Fitting(settings.sensors or model.sensors, settings.circuit.applied_to(model.front_end))
+
+
+def _open_notifier(settings: Settings, opened: ExitStack) -> "Notifier | None":
+    if settings.notify_file is None:
+        return None
+    from ethanose.notifying.notifier import Notifier
+
+    notifier = Notifier(settings.notify_file, settings.state_dir, settings.notify_raised)
+    opened.callback(notifier.close)
+    return notifier

@@ -4,52 +4,79 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from ethanose.detection import State
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
-from ethanose.messaging.client import Client, Refused
+from ethanose.messaging.client import Client, Denied, Refused
 from ethanose.messaging.discovery import discovery
-from ethanose.messaging.payloads import AlertMessage, encode
-from ethanose.unit.service.messages import Reporter
+from ethanose.messaging.handlers import Handler
+from ethanose.messaging.payloads import LEAF, OutboxMessage, encode
+from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.settings import Settings
 
 log = logging.getLogger(__name__)
 
 CONNECT_S = 3.0
-SHUN_S = 3600.0
+ALERTS_FIRST_S = 1.5
+# The shortest and the longest wait before a refused topic is tried again. Some brokers hang up at
+# each denial, which must not keep alerts from going out.
+REFUSED_S, DENIED_S = (2.0, 60.0), (60.0, 3600.0)
+
+
+class _Refusal(NamedTuple):
+    message: str
+    wait_s: float
+    until: float
 
 
 class Uplink:
+    """`handlers` are for topics to read. They and `on_connect` run on the client's thread."""
+
     def __init__(
         self,
         broker: Broker,
         settings: Settings,
         reporter: Reporter,
+        handlers: Mapping[str, Handler],
         on_connect: Callable[[], object],
     ) -> None:
         self._unit, self._telemetry = settings.unit_id, settings.telemetry
         self._reporter, self._on_connect = reporter, on_connect
+        self._handlers = dict(handlers)
+        if self._telemetry.home_assistant:
+            self._handlers[topics.HOME_ASSISTANT_STATUS] = self._home_assistant_said
         self._window_sent_s = -math.inf
-        self._in_order = threading.Lock()  # or an older state could be the one retained
+        self._in_order = threading.Lock()  # or an older state could be the one that is retained
+        self._quiet_until: float | None = None  # before which only the outbox is sent
         self._tried: set[str] = set()  # topics, on this connection
-        self._refused_at: dict[str, float] = {}
-        listening = {topics.HOME_ASSISTANT_STATUS: self._home_assistant_said}
+        self._refusals: dict[str, _Refusal] = {}  # by topic
         self.client = Client(
             broker,
             f"ethanose-{self._unit}",
-            subscriptions=listening if self._telemetry.home_assistant else None,
             will=(topics.status(self._unit), topics.OFFLINE),
             on_connect=self._connected,
         )
+
+    @property
+    def refusal(self) -> str | None:
+        """Why one of the unit's own topics is not being published."""
+        refusals = self._refusals.copy()
+        refusals.pop(topics.discovery(self._unit), None)  # many owners have no Home Assistant
+        return next((each.message for each in refusals.values()), None)
+
+    @property
+    def outage(self) -> str | None:
+        """Why the unit is not connected."""
+        client = self.client
+        return None if client.connected else client.problem or f"{client.broker.url}: no answer yet"
 
     def start(self, wait: bool) -> None:
         self.client.start()
@@ -76,14 +103,30 @@ class Uplink:
             self._window_sent_s = window.time_s
             self._offer(topics.windows(self._unit), encode(self._reporter.telemetry(latest)))
 
-    def alert(self, alert: AlertMessage) -> Future[None]:
-        # The unit may have been renamed since, and may write only under its present name.
-        payload = encode(replace(alert, unit=self._unit))
-        return self.client.deliver(topics.alerts(self._unit), payload)
+    def deliver(self, message: OutboxMessage) -> Future[None]:
+        """Send a message from the outbox, under the id of the unit that raised it."""
+        return self.client.deliver(topics.of(message.unit, LEAF[type(message)]), encode(message))
+
+    def retry(self) -> None:
+        """Call now and then, to publish the retained messages that were refused or held back."""
+        if (quiet_until := self._quiet_until) and time.monotonic() >= quiet_until:
+            self._quiet_until = None
+            self._announce()
+        waited = {topic for topic in self._refusals.copy() if not self._held_back(topic)}
+        if self.client.connected and waited - self._tried - {topics.windows(self._unit)}:
+            self._announce()
 
     def _connected(self) -> None:
         self._tried.clear()
-        self._announce()
+        if self.client.hang_ups > 1:
+            # Some brokers refuse a topic or a subscription by hanging up without a word. So the
+            # outbox gets this connection to itself for a moment, and nothing is subscribed to.
+            self._quiet_until = time.monotonic() + ALERTS_FIRST_S
+        else:
+            self._quiet_until = None
+            for topic, handler in self._handlers.items():
+                self.client.subscribe(topic, handler)
+            self._announce()
         self._on_connect()
 
     def _home_assistant_said(self, _topic: str, payload: bytes, retained: bool) -> None:
@@ -93,19 +136,21 @@ class Uplink:
     def _announce(self) -> None:
         self.state()  # first, or `online` would vouch for the last drive's state
         self._offer(topics.status(self._unit), topics.ONLINE, retain=True)
-        # Under 3.1.1 hanging up is the only way to refuse, and this is what an ACL forgets.
-        suspect = self.client.broker.mqtt_version != "5" and self.client.hang_ups > 1
-        if self._telemetry.home_assistant and not suspect:
+        # ACLs often forget this topic, so it is left out while the broker keeps hanging up.
+        if self._telemetry.home_assistant and self.client.hang_ups <= 1:
             config = encode(discovery(self._unit, self._telemetry.heartbeat_s))
             self._offer(topics.discovery(self._unit), config, retain=True)
 
-    def _offer(self, topic: str, payload: bytes, retain: bool = False) -> None:
-        """Send what may be lost, at QoS 0, but a topic's first message at QoS 1.
+    def _held_back(self, topic: str) -> bool:
+        refusal = self._refusals.get(topic)
+        return refusal is not None and time.monotonic() < refusal.until
 
-        Only then does a broker say that it refuses. Some hang up at each refusal, so such a
-        topic is left alone for an hour: it must not keep alerts from going out.
+    def _offer(self, topic: str, payload: bytes, retain: bool = False) -> None:
+        """Send a message that may be lost, at QoS 0.
+
+        A topic's first message goes at QoS 1, because only then does a broker say that it refuses.
         """
-        if time.monotonic() - self._refused_at.get(topic, -math.inf) < SHUN_S:
+        if self._quiet_until or self._held_back(topic):
             return
         if topic in self._tried or self.client.broker.mqtt_version != "5":
             self.client.publish(topic, payload, retain=retain)
@@ -115,7 +160,13 @@ class Uplink:
             answer.add_done_callback(partial(self._answered, topic))
 
     def _answered(self, topic: str, answer: Future[None]) -> None:
-        if isinstance(error := answer.exception(), Refused):
-            self._refused_at[topic] = time.monotonic()
+        if (error := answer.exception()) is None:
+            self._refusals.pop(topic, None)
+        elif isinstance(error, Refused):
+            before = self._refusals.get(topic)
+            least_s, most_s = DENIED_S if isinstance(error, Denied) else REFUSED_S
+            wait_s = min(max(2 * before.wait_s if before else 0, least_s), most_s)
+            self._refusals[topic] = _Refusal(str(error), wait_s, time.monotonic() + wait_s)
             self._tried.discard(topic)
-            log.warning("%s", error)
+            if before is None and topic == topics.discovery(self._unit):
+                log.warning("%s", error)

@@ -1,0 +1,1 @@
+"""Turning what the unit senses into messages. Nothing here touches the disk or the network."""
