@@ -174,4 +174,4 @@ class Models:
 
 
 def _stays(error: Exception | None) -> str | None:
-    return error and f"{error}; the previous model stays in use"
+    return f"{error}; the previous model stays in use" if error else None

@@ -28,9 +28,9 @@ class SentModels:
 
     def __init__(self, state_dir: Path, configured: Model | None) -> None:
         self._folder = state_dir / FOLDER
-        self._in_place_of = configured and zlib.crc32(
-            msgspec.json.encode((configured.svm, configured.policy))
-        )
+        self._in_place_of: int | None = None
+        if configured:
+            self._in_place_of = zlib.crc32(msgspec.json.encode((configured.svm, configured.policy)))
 
     def ids(self) -> tuple[str, ...]:
         """Oldest first. The last is the one to use."""

@@ -81,7 +81,7 @@ class Evidence:
 
     def if_interrupted(self) -> EvidencePart | None:
         """The last part of the curve that is under way, were it to end now."""
-        return self._curve and self._part(self._curve, self._curve.unsent, last=True)
+        return self._part(self._curve, self._curve.unsent, last=True) if self._curve else None
 
     def finish(self) -> list[EvidencePart]:
         last, self._curve = self.if_interrupted(), None

@@ -43,7 +43,7 @@ def recording_parts(
             reading_unit=unit,
             exposures=exposures,
             rows=tuple(
-                Row(round(at_s, 3), values, *(rounded(each, 3) for each in others))
-                for at_s, values, *others in rows
+                Row(round(at_s, 3), values, rounded(c, 2), rounded(pct, 2), rounded(v, 3))
+                for at_s, values, c, pct, v in rows
             ),
         )

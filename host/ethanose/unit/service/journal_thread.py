@@ -139,7 +139,9 @@ class JournalThread:
     def _work(self) -> None:
         while True:
             try:
-                job = self._jobs.get(timeout=self.delivery and self.delivery.next_retry_s())
+                job = self._jobs.get(
+                    timeout=self.delivery.next_retry_s() if self.delivery else None
+                )
             except queue.Empty:
                 self.later()
                 continue

@@ -304,7 +304,7 @@ class Service:
         self._reporter.faults, self._reporter.progress = faults, self._journal.store.progress
 
     def _broker_problem(self) -> str | None:
-        return self._network and (self._network.uplink.outage or self._network.refusal)
+        return (self._network.uplink.outage or self._network.refusal) if self._network else None
 
     def _deliver(self) -> None:
         """Give the outbox, and then the notifications, a little time to empty."""
