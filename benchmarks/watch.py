@@ -1,10 +1,11 @@
-"""The watch's speed beside tsfresh, or both models on the Bar Crawl recordings, which is slow.
+"""The watch's speed beside its libraries, or both models on the Bar Crawl recordings, which is slow.
 
 python benchmarks/watch.py
 python benchmarks/watch.py --bar-crawl FOLDER
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -33,7 +34,7 @@ def by_tsfresh(signal: np.ndarray) -> np.ndarray:
 
 
 def features(motion_g: np.ndarray) -> Table:
-    """In CPU seconds, after a first call has compiled or loaded what each side needs."""
+    """In CPU seconds, after a first call has loaded what each side needs."""
     window_features(motion_g[:100])
     by_tsfresh(motion_g[:100])
     rows = []
@@ -50,8 +51,30 @@ def features(motion_g: np.ndarray) -> Table:
     return Table("One window", ["Samples", "tsfresh s", "Ethanose s", "Faster", "Equal"], rows)
 
 
+def cpu_s(*words: object) -> float:
+    before = os.times()
+    subprocess.run([sys.executable, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def scoring(folder: Path) -> Table:
+    """Nearly all of a short job is its imports, so it stands beside another library's."""
+    drives, model = folder / "watch/p01", folder / "watch.model"
+    ethanose("watch", "train", folder, "--out", model, "--lasso-c", 1)
+    score = ("watch", "score", drives / "severe", "--sober", drives / "sober", "--model", model)
+    jobs = {
+        "import sklearn": ("-c", "import sklearn"),
+        "import tsfresh": ("-c", "import tsfresh"),
+        "watch score, 4 minutes": ("-m", "ethanose", *score),
+    }
+    took_s = np.median([[cpu_s(*job) for job in jobs.values()] for _ in range(7)], axis=0)
+    rows = [[name, s, s / took_s[0]] for name, s in zip(jobs, took_s, strict=True)]
+    return Table("The median of seven runs", ["Job", "CPU s", "Times the first"], rows)
+
+
 def speed(folder: Path) -> None:
-    simulate_study(folder, ["watch"], people=1, minutes=4)
+    simulate_study(folder, ["watch"], people=5, minutes=4)
+    scoring(folder).print()
     features(read_wrist([folder / "watch/p01/severe"]).motion_g.values).print()
 
 

@@ -63,7 +63,7 @@ def test_only_the_wanted_calculators_need_run():
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.integers(3, 200), st.integers(1, 30), st.integers(0, 999))
-def test_the_compiled_features_agree_on_tied_signals_of_any_length(samples, levels, seed):
+def test_the_rewritten_features_agree_on_tied_signals_of_any_length(samples, levels, seed):
     x = np.random.default_rng(seed).integers(levels, size=samples) / 10
     for module, name, settings in [
         (entropy, "sample_entropy", ()),

@@ -11,14 +11,14 @@ import click
 from ethanose.cli._base import PATH, Command
 from ethanose.cli._broker import broker_options
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class _NeedsExtra(Command):
     to_install = "In the checkout, run: pip install '.[impairment]'"
 
     def invoke(self, ctx: click.Context) -> Any:
-        # The scientific libraries make a million objects as they load, none of them garbage.
+        # The scientific libraries make some 400,000 objects as they load, and keep them all.
         # Searching those for garbage, then and again at exit, would add a third to a short job.
         usual = gc.get_threshold()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -3,9 +3,8 @@
 SciPy measures the noise around every sample, in Python. Only that at a ridge's foot is needed.
 """
 
-import numba
 import numpy as np
-from scipy.signal import convolve
+from scipy.signal import argrelmax, convolve
 from tsfresh.feature_extraction.feature_calculators import _ricker
 
 # SciPy's defaults
@@ -27,30 +26,23 @@ def number_cwt_peaks(x: np.ndarray, n: int) -> int:
     return int(np.sum(~(np.abs(ratios) < 1)))
 
 
-@numba.njit(cache=True)
 def _ridges(transform: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Follow maxima from the widest wavelet down. Gives each ridge's last point and its length."""
-    widths, n = transform.shape
-    rows, columns, lengths = np.zeros((3, transform.size), np.int64)
-    count = 0
-    for row in range(widths - 1, -1, -1):
-        oldest = np.full(n, -1)  # the oldest live ridge that ends in each column
-        for ridge in range(count - 1, -1, -1):
-            if rows[ridge] - row <= _LONGEST_GAP + 1:
-                oldest[columns[ridge]] = ridge
-        level, reach = transform[row], (row + 1) // 4
-        for column in range(1, n - 1):
-            if not level[column - 1] < level[column] > level[column + 1]:
-                continue
-            nearest = (reach + 1, count)
-            for beside in range(max(column - reach, 0), min(column + reach + 1, n)):
-                rival = (abs(beside - column), oldest[beside])
-                if oldest[beside] >= 0 and rival < nearest:
-                    nearest = rival
-            ridge = nearest[1]
-            count += ridge == count
-            rows[ridge], columns[ridge] = row, column
-            lengths[ridge] += 1
+    """Follow maxima from the widest wavelet down. Return each ridge's last point and its length."""
+    rows, columns, lengths = np.zeros((3, transform.size), int)
+    count, none = 0, transform.size
+    for row, level in reversed([*enumerate(transform)]):
+        peaks, reach = argrelmax(level)[0], (row + 1) // 4
+        live = np.flatnonzero(rows[:count] - row <= _LONGEST_GAP + 1)
+        oldest = np.full(len(level) + 2 * reach, none)  # the oldest live ridge in each column
+        np.minimum.at(oldest, columns[live] + reach, live)
+        ridges = np.full(len(peaks), none)
+        for away in range(reach + 1):  # a peak joins the nearest ridge, or else starts a new one
+            beside = np.minimum(oldest[peaks + reach - away], oldest[peaks + reach + away])
+            ridges = np.where(ridges == none, beside, ridges)
+        new = np.flatnonzero(ridges == none)
+        ridges[new], count = count + np.arange(len(new)), count + len(new)
+        rows[ridges], columns[ridges] = row, peaks
+        np.add.at(lengths, ridges, 1)
     return rows[:count], columns[:count], lengths[:count]
 
 

@@ -1,4 +1,4 @@
-"""The tsfresh calculators that cost most after the entropies, without their repeated work.
+"""Faster equals of tsfresh's slower calculators, mostly by leaving out repeated work.
 
 Each has the name of the one it replaces. It takes the signal and all of tsfresh's settings for
 that calculator, and gives one value for each setting.
@@ -80,6 +80,15 @@ def lempel_ziv_complexity(x: np.ndarray, settings: Settings) -> Iterator[float]:
             if not (phrase := phrases.get(key, 0)):
                 phrases[key] = len(phrases) + 1
         yield len(phrases) / len(x)
+
+
+def longest_strike_above_mean(x: np.ndarray, settings: None) -> list[float]:
+    others = np.flatnonzero(x <= x.mean())
+    return [np.diff(others, prepend=-1, append=len(x)).max() - 1]
+
+
+def longest_strike_below_mean(x: np.ndarray, settings: None) -> list[float]:
+    return longest_strike_above_mean(-x, settings)
 
 
 def permutation_entropy(x: np.ndarray, settings: Settings) -> Iterator[float]:
