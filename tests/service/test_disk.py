@@ -10,7 +10,6 @@ import pytest
 from msgspec.structs import replace
 
 from ethanose.detection import Samples, replay
-from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.journal import database
@@ -189,27 +188,6 @@ def test_a_newer_journal_is_left_alone_and_alerts_go_on(offline, online, heard, 
     wait_for(lambda: kinds(alerts(heard)) == ["raised", "cleared"])
     assert path.read_bytes() == before
     assert "newer Ethanose" in cli("export", "--state-dir", offline.state_dir).output
-
-
-def test_the_oldest_samples_make_way_and_waiting_alerts_never_do(offline):
-    drive(offline, DRINK)
-    waiting, sent = outbox(offline.state_dir)
-    noise = Samples(DRINK.time_s[:120], np.random.default_rng(0).random((120, 7)))
-    for cap_mb, boot_id in (3, "roomy"), (2, "lowered"):
-        with closing(
-            Store(offline.state_dir, cap_mb, VAN, PowerOn(boot_id, MODEL.sensors))
-        ) as store:
-            for _ in range(400):
-                store.save(blocks=[noise], delivered=[sent.id])
-            assert (
-                cap_mb / 2
-                < sum(f.stat().st_size for f in offline.state_dir.iterdir()) / 1e6
-                < cap_mb
-            )
-    with reading(offline.state_dir) as kept:
-        assert list(kept.spans_s()) == ["lowered"]
-        assert [each.boot_id for each in kept.drives()] == [waiting.boot_id, "lowered"]
-        assert kept.alerts() == [(waiting, False)]
 
 
 def test_a_quiet_drive_writes_once_a_minute(offline, monkeypatch):

@@ -15,7 +15,9 @@ from support.unit_rig import air, drive
 def test_a_journal_of_version_1_opens_whole(offline, cli, tmp_path):
     """Its first drive was delivered. Its second had no clock, and ended with an alert open."""
     offline.state_dir.mkdir()
-    shutil.copy(Path(__file__).with_name("journal-v1.sqlite"), offline.state_dir / FILE_NAME)
+    shutil.copy(
+        Path(__file__).parents[1] / "journal/journal-v1.sqlite", offline.state_dir / FILE_NAME
+    )
     with reading(offline.state_dir) as journal:
         assert notes.recall(journal.notes(), notes.memory(simulated=True), Memory)
 
