@@ -102,16 +102,26 @@ def test_a_service_that_hangs_does_not_hold_up_a_stop(tmp_path, webhook, monkeyp
 def test_blindness_is_told_once_it_has_lasted_and_once_a_day(tmp_path):
     told = Notifier(notify_file(tmp_path, "json://127.0.0.1:1"), tmp_path)
 
-    def waiting_after(name, time_s, boot_id="a", day=0):
-        told.state(state(state=name, time_s=time_s, boot_id=boot_id, time=at(day * 86_400)))
+    def waiting_after(name, for_s, day=0):
+        told.state(state(state=name, since_s=300.0, time_s=300.0 + for_s, time=at(day * 86_400)))
         return told.statuses()[0].waiting
 
-    assert [waiting_after(*each) for each in [("fault", 0), ("fault", 25), ("clear", 27)]] == [
-        0
-    ] * 3
-    assert [waiting_after("fault", time_s) for time_s in (40, 65)] == [0, 0]
-    assert [waiting_after("fault", time_s, "b") for time_s in (100, 130, 500)] == [0, 1, 1]
-    assert waiting_after("fault", 600, "b", day=1) == 2
+    assert [waiting_after("clear", 100), waiting_after("fault", 25)] == [0, 0]
+    assert [waiting_after("fault", for_s) for for_s in (30, 500)] == [1, 1]
+    assert waiting_after("fault", 30, day=1) == 2
+
+
+def test_fetched_history_is_not_told_but_a_late_or_a_missed_alert_is(tmp_path):
+    told = Notifier(notify_file(tmp_path, "json://127.0.0.1:1"), tmp_path)
+
+    def waiting_after(exposure, ago_s, resent):
+        time_ = at(time.time() - ago_s)
+        told.alert(alert(kind="sustained", exposure=exposure, time=time_, resent=resent))
+        return told.statuses()[0].waiting
+
+    assert waiting_after("history", 3600, resent=True) == 0
+    assert waiting_after("late", 3600, resent=False) == 1
+    assert waiting_after("missed", 0, resent=True) == 2
 
 
 def test_an_overdue_unit_is_told_once_for_each_absence(tmp_path):

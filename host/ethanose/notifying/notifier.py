@@ -58,7 +58,6 @@ class Notifier:
         self._destinations: list[Destination] = []
         self._file_problem: str | None = None
         self._outcomes = self._outbox.outcomes() if self._outbox.exists() else {}
-        self._blind_since: dict[str, tuple[str, float]] = {}  # by unit: its boot_id and time_s
         self._last_told: dict[str, str] = {}  # by unit: an event that is reported over and over
         self._lock = threading.Lock()
         self._threads: dict[bytes, threading.Thread] = {}
@@ -68,19 +67,16 @@ class Notifier:
 
     def alert(self, alert: AlertMessage) -> None:
         """Call this before the alert is stored or acknowledged, so that a crash loses nothing."""
-        self._tell(notices.of_alert(alert, self.every_raised))
+        # A new dashboard asks each unit for its history, which is not news. An alert that was
+        # missed later on is, however long it took to fetch.
+        if not (alert.resent and alert.time.timestamp() < self._outbox.made_s()):
+            self._tell(notices.of_alert(alert, self.every_raised))
 
     def cut_off(self, latest: AlertMessage) -> None:
         self._tell(notices.of_cut_off(latest))
 
     def state(self, state: UnitState) -> None:
-        if state.state is not State.FAULT:
-            self._blind_since.pop(state.unit, None)
-            return
-        boot_id, since_s = self._blind_since.get(state.unit, (None, 0.0))
-        if boot_id != state.boot_id:
-            self._blind_since[state.unit] = state.boot_id, state.time_s
-        elif state.time_s - since_s >= BLIND_S:
+        if state.state is State.FAULT and state.time_s - (state.since_s or 0.0) >= BLIND_S:
             self._tell_if_new(notices.of_blindness(state))
 
     def overdue(self, unit: str, seen_s: float) -> None:

@@ -34,6 +34,7 @@ CREATE TABLE IF NOT EXISTS delivered (
     PRIMARY KEY (hash, destination)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS destinations (id BLOB PRIMARY KEY, problem TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS made AS SELECT strftime('%s') + 0 AS time_s;
 """
 _UNDELIVERED = """FROM waiting WHERE NOT EXISTS (
     SELECT 1 FROM delivered WHERE delivered.hash = waiting.hash AND destination = ?
@@ -55,6 +56,10 @@ class Outbox:
 
     def exists(self) -> bool:
         return os.access(self.path, os.F_OK)
+
+    def made_s(self) -> float:
+        """When the file was made, which is when notifications were first turned on."""
+        return self._execute("SELECT time_s FROM made")[0][0]
 
     def add(self, notice: Notice) -> None:
         """A repeat only brings the words of a notice that still waits up to date."""
