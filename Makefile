@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests hold PyTorch at one release; users of the `impairment` extra may take any.
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint soak install-check mutation benchmark clean
+.PHONY: demo test lint soak install-check arm-check mutation benchmark clean
 
 demo: .venv/plain
 	$(BIN)/ethanose demo
@@ -26,6 +26,9 @@ install-check: .venv/full
 
 mutation: .venv/full
 	$(BIN)/python tests/mutation_check.py
+
+arm-check: .venv/full
+	$(BIN)/python tests/arm_check.py
 
 benchmark: .venv/full
 	$(BIN)/pip install --quiet -e '.[benchmark]'

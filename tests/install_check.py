@@ -1,7 +1,8 @@
 """Install Ethanose outside the checkout as a user would, and run its main job from there.
 
 `make install-check` runs this. It needs git, uv (in the `dev` extra) and the package index. Both
-installs are of the working tree as it stands, committed or not.
+installs are of the working tree as it stands, committed or not. One takes the newest version of
+each library, and the other the lowest that pyproject.toml allows.
 """
 
 import itertools
@@ -15,10 +16,15 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import polars
+
+from support.destinations import Webhook, notify_file
+
 ROOT = Path(__file__).resolve().parents[1]
 PYTHONS = "3.11", "3.13"
 PLATFORMS = "x86_64-pc-windows-msvc", "aarch64-apple-darwin", "aarch64-manylinux_2_36"  # Bookworm
 UV = sys.executable, "-m", "uv", "--quiet"
+LOWEST = "--resolution", "lowest-direct", "--requirement"
 # uv has its own list of authorities, which lacks that of a company's package mirror.
 ENVIRONMENT = {"UV_SYSTEM_CERTS": "1", **os.environ, "OMP_NUM_THREADS": "1", "PYTHONPATH": ""}
 
@@ -92,9 +98,21 @@ def build_wheel(repository, folder):
     return wheel
 
 
-def check_install(kind, requirement, python, folder):
+def write_workbook(recording, path):
+    polars.read_csv(recording).select("time_s", "^ch.$").write_excel(path)
+
+
+def check_setup(shell, folder):
+    """Its test alert loads Apprise, which nothing else here does."""
+    with Webhook().start() as phone:
+        options = f"--notify-file {notify_file(folder, phone).name} --state-dir unit --yes"
+        shell(f"ethanose setup --source mock --config unit.toml {options}")
+        require(phone.got, "the test alert of `ethanose setup` did not arrive")
+
+
+def check_install(kind, requirements, python, folder):
     run(*UV, "venv", "--python", python, folder / "venv")
-    run(*UV, "pip", "install", "--python", folder / "venv", requirement)
+    run(*UV, "pip", "install", "--python", folder / "venv", *requirements)
     scripts = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
 
     def shell(line):
@@ -112,6 +130,9 @@ def check_install(kind, requirement, python, folder):
         lines = shell(f"ethanose replay clean.csv drink.csv --model {model} --json").splitlines()
         alerted = {each["file"] for each in map(json.loads, lines) if each["state"] == "alcohol"}
         require(alerted == {"drink.csv"}, f"{model} alerts on {alerted}, not on the drink alone")
+    write_workbook(folder / "clean.csv", folder / "clean.xlsx")
+    require("clear" in shell("ethanose replay clean.xlsx"), "a workbook is not read")
+    check_setup(shell, folder)
     require('"kind":"raised"' in shell("ethanose demo --speed 100"), "the demo showed no alert")
 
     for source in "watch", "gait", "driving":
@@ -135,7 +156,10 @@ def main():
         repository = scratch / "repository"
         commit_copy(repository)
         wheel = build_wheel(repository, scratch / "dist")
-        ways = {"a wheel": wheel, "a git URL": f"git+{repository.as_uri()}"}
+        ways = {
+            "a wheel with the lowest versions": [wheel, *LOWEST, repository / "pyproject.toml"],
+            "a git URL": [f"git+{repository.as_uri()}"],
+        }
         with ThreadPoolExecutor(len(ways)) as pool:
             checks = [
                 pool.submit(check_install, *way, find_python(version, scratch), scratch / version)

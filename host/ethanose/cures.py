@@ -86,7 +86,7 @@ _PART_CURES = {
     "power": "Give the sensors' heaters a supply of their own, and check the Pi's power cable.",
     "model": "Copy the model to the unit again, or send it again from the dashboard.",
     "broker": "Check the car's login at the broker, and that the broker lets it publish.",
-    "notifications": "Check the unit's network, and the addresses in its notify file.",
+    "notify": "Check the unit's network, and the addresses in its notify file.",
 }
 
 

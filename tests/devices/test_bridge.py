@@ -1,16 +1,14 @@
 """The serial driver, on a pty."""
 
-import os
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from serial.tools.list_ports_common import ListPortInfo
 
 from ethanose.devices.bridge import SerialBridge
 from ethanose.devices.frames import Decoder
 from support.cable import Cable, cable, line  # noqa: F401
+from support.converters import usb_port
 
 AIR = (210.5, 180.0, 330.1, 250.0, 169.9, 300.0, 240.0)
 INPUTS = (*AIR, 776)
@@ -46,12 +44,6 @@ def comes_back(bridge, wire):
 
 def missing(reading):
     return np.isnan(reading.counts).all()
-
-
-def usb(path, product=0x7523, location="1-1"):
-    port = ListPortInfo(os.path.realpath(path))
-    port.vid, port.pid, port.location = 0x1A86, product, location
-    return port
 
 
 @given(st.lists(st.binary(max_size=300), min_size=4, max_size=4), st.integers(1, 90))
@@ -123,13 +115,17 @@ def test_an_unplug_is_a_fault_until_the_same_name_is_back(connect, wire):
 
 
 def test_the_nano_is_found_under_another_name_among_a_modem_and_a_twin(connect, wire, tmp_path):
-    ports = [usb(wire.path)]
+    ports = [usb_port(wire.path)]
     bridge, old_path = connect(lambda: ports), wire.path
     wire.unplug()
     assert bridge.read().fault
     modem, twin = Cable(old_path), Cable(tmp_path / "ttyUSB1")
     wire.plug(tmp_path / "ttyUSB2")
-    ports[:] = usb(modem.path, product=1), usb(twin.path, location="1-2"), usb(wire.path)
+    ports[:] = (
+        usb_port(modem.path, product=1),
+        usb_port(twin.path, location="1-2"),
+        usb_port(wire.path),
+    )
     assert comes_back(bridge, wire)
     modem.unplug()
     twin.unplug()

@@ -55,6 +55,8 @@ def test_joining_midway_and_any_cutting_give_only_whole_lines(width, size, data)
         ("left: 212\nright: 187\n", "on one line"),
         ("Alcohol level 212 ppm\n", "prints text"),
         ("-5,187\n", "prints text"),
+        (",187\n", "prints text"),
+        ("212,,187\n", "prints text"),
         ("1.2.3\n", "prints text"),
         ("1" * 5000 + "\n", "prints text"),
         ("a:1 " * 60 + "!\n", "prints text"),

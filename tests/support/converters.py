@@ -1,5 +1,9 @@
 """Made-up converters of the three kinds, which the real drivers read."""
 
+import os
+
+from serial.tools.list_ports_common import ListPortInfo
+
 from ethanose.devices.mockchip import MockMcp3008
 
 
@@ -12,11 +16,11 @@ def write_files(folder, **files):
     return folder
 
 
-def ads1115(folder, *counts):
-    """The files of the kernel's ti-ads1015 driver, at a range of 4.096 V. Spare inputs are at 0."""
+def ads1115(folder, *counts, range_v=4.096):
+    """The files of the kernel's ti-ads1015 driver. Spare inputs are grounded."""
     write_files(folder, name="ads1015", **{"in_voltage0-voltage1_raw": 77})
     for channel in range(4):
-        write_files(folder, **{f"in_voltage{channel}_scale": "0.125000000"})
+        write_files(folder, **{f"in_voltage{channel}_scale": f"{range_v / 32.768:.9f}"})
         write_files(folder / "scan_elements", **{f"in_voltage{channel}_type": "le:s16/16>>0"})
     return set_inputs(folder, *counts, *[-1] * (4 - len(counts)))
 
@@ -31,3 +35,9 @@ def mcp3008(monkeypatch, *inputs):
     chip.inputs = [*inputs, *[0] * (8 - len(inputs))]
     monkeypatch.setattr("ethanose.unit.sources.open_spidev", chip.open)
     return chip
+
+
+def usb_port(path, product=0x7523, location="1-1"):
+    port = ListPortInfo(os.path.realpath(path))
+    port.vid, port.pid, port.location = 0x1A86, product, location
+    return port

@@ -13,7 +13,7 @@ BUZZER_GPIO, LED_GPIO, BUTTON_GPIO = 17, 27, 22  # all pulled low at boot, so it
 
 
 class Pattern(NamedTuple):
-    """Seconds on and off. The LED never stays lit, so a frozen unit looks like no state."""
+    """Seconds on and off. The LED blinks in every state, so a unit that has frozen shows none."""
 
     led: tuple[float, float]
     buzzer: tuple[float, float] | None = None
@@ -61,7 +61,7 @@ def header_chip(devices: Path = Path("/dev")) -> int:
 
 
 class Annunciator:
-    """Shows the state. Never raises: `fault` says why it is dark, and `show` keeps trying.
+    """Shows the state. It never raises: if the pins fail, `fault` says why and `show` retries.
 
     A press silences the state that is sounding until the air has been `clear`, so a silenced
     fault does not silence the alcohol that follows it.
@@ -149,7 +149,7 @@ class Annunciator:
         threading.Thread(target=self._listen, args=args, name="button", daemon=True).start()
 
     def _listen(self, state: State, done: threading.Event, held: bool) -> None:
-        """Polls, and only while it sounds: edge detection in lgpio takes 5% of a core."""
+        """Poll the button while the buzzer sounds. lgpio's edge detection takes 5% of a core."""
         while not done.wait(_BUTTON_POLL_S):
             with self._lock:
                 if done.is_set():

@@ -21,12 +21,12 @@ from ethanose.devices.source import CHANNELS, Reading, channels_of
 
 log = logging.getLogger(__name__)
 
-# The Nano keeps its own time, so a line that is due may be a little late. One that misses this
-# serves the next read, which leaves a single gap: one in 200 reads if its clock is 0.5% slow.
+# The board has a clock of its own, so a read waits this long for a line that is due. A line that is
+# later still is taken by the next read. If its clock is 0.5% slow, one read in 200 has no line.
 _LATE_S = 0.2
-_RETRY_READS = 4
-_RESET_READS = 20  # of silence, before the port is opened again, which resets the board
-_STALE_BYTES = 2048  # a port's buffer that has filled holds old lines and drops the new ones
+_RETRY_READS = 4  # between attempts to open a port that is missing
+_RESET_READS = 20  # after this many with no line the port is reopened, which resets the board
+_STALE_BYTES = 2048  # once a port's buffer is full, it keeps old lines and drops new ones
 _BAUDS = BAUD, 9600, 115_200, 57_600, 19_200, 230_400  # ours, then those that sketches often use
 _TEXT = bytes(range(32, 127)) + b"\t\r\n"
 _SLOW_SKETCH_READS = 9  # a sketch may print as seldom as once in a 5 s window

@@ -26,7 +26,7 @@ class Climate:
             threading.Thread(target=self._watch, name="climate", daemon=True).start()
 
     def read(self) -> tuple[float | None, float | None]:
-        """Degrees Celsius and percent, at once. None if not fitted; NaN if not known."""
+        """Degrees Celsius and percent. They are None with no sensor, and NaN while not known."""
         if not self.fitted:
             return None, None
         return (math.nan, math.nan) if self.fault else self._latest[1:]

@@ -21,10 +21,10 @@ class Frame(NamedTuple):
 
 
 class Decoder:
-    """Bytes in, cut anywhere; whole valid frames out."""
+    """Takes bytes, cut anywhere, and gives a frame for each line whose checksum is right."""
 
     def __init__(self) -> None:
-        self.other_version: int | None = None  # of a sound line that cannot be read
+        self.other_version: int | None = None  # set while the sketch has another protocol
         self._rest = b""
 
     def feed(self, data: bytes) -> list[Frame]:

@@ -91,7 +91,7 @@ class Mcp3008:
     def _sample(self, spi: Spi) -> Reading:
         counts = [_settled(spi, channel) for channel in self._channels]
         spare = 0 if reference.CHANNEL in self._channels else self._spare(spi, counts)
-        if not any(counts) and not spare:  # a missing chip raises nothing
+        if not any(counts) and not spare:  # a missing chip reads 0, and raises no error
             raise SourceDown(
                 "every input of the MCP3008 reads 0; check its wiring and the sensors' 5 V supply"
             )

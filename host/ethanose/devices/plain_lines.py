@@ -6,8 +6,9 @@ from ethanose.devices.frames import Frame
 from ethanose.devices.source import CHANNELS
 
 # A number may follow a label, as in `A0:212`, which is the Arduino IDE's format for its plotter.
-_FIELD = re.compile(r"[,;| \t]*(?:([A-Za-z][\w .()-]{0,30}?) *[:=][ \t]*)?(\d{1,8}(?:\.\d{1,8})?)")
-_LINE = re.compile(rf"(?:(?>{_FIELD.pattern})(?=[,;| \t]|$))+[,;| \t]*")
+_FIELD = re.compile(r"(?:([A-Za-z][\w .()-]{0,30}?) *[:=][ \t]*)?(\d{1,8}(?:\.\d{1,8})?)")
+_SEPARATOR = r"[ \t]*[,;|][ \t]*|[ \t]+|$"  # two commas in a row would hide which sensor is missing
+_LINE = re.compile(rf"[ \t]*(?>{_FIELD.pattern}(?:{_SEPARATOR}))+")
 _LONGEST_CHARS = 256
 
 

@@ -11,7 +11,7 @@ _ECHO_COUNTS = 32
 
 
 class Reference:
-    """Finds out whether the divider is fitted. Once seen it is believed, so its loss shows."""
+    """Finds out whether the divider is fitted. Once it has been seen, losing it is a fault."""
 
     def __init__(self, front_end: FrontEnd) -> None:
         top, bottom = DIVIDER_KOHM
@@ -21,7 +21,7 @@ class Reference:
     def notice(self, *trials: tuple[float, float]) -> None:
         """Each trial is another input's count, then the eighth's, read straight after it.
 
-        A floating input echoes the one before it; the divider holds its own level.
+        An unconnected input copies the one before it, whereas the divider holds its own level.
         """
         counts = [count for _, count in trials]
         self.fitted |= (

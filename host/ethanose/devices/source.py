@@ -18,9 +18,9 @@ class SourceDown(EthanoseError):
 
 
 class Reading(NamedTuple):
-    """One sample. NaN is a value that is missing; None, a part that is not fitted."""
+    """One sample. A missing value is NaN, and the value of a part that is not fitted is None."""
 
-    counts: tuple[float, ...]  # one a sensor
+    counts: tuple[float, ...]  # one for each sensor
     supply_v: float | None = None
     fault: str | None = None  # why the source is down, and the cure
     temperature_c: float | None = None

@@ -24,10 +24,10 @@ class Build(NamedTuple):
 
 BUILDS = {
     "starter": Build(
-        "the starter build: modules as bought, each behind two 10 kOhm resistors",
+        "modules as bought on an ADS1115, each behind two 10 kOhm resistors",
         Circuit(load_kohm=MODULE_LOAD_KOHM, divider_kohm=(10, 10)),
     ),
-    "full": Build("the full build: 10 kOhm loads, and dividers of 10 and 20 kOhm", Circuit()),
+    "full": Build("10 kOhm loads, and dividers of 10 and 20 kOhm", Circuit()),
     "uno": Build(
         "modules as bought, wired straight to a 5 V Arduino",
         Circuit(reference_v=5, load_kohm=MODULE_LOAD_KOHM, divider_kohm=()),

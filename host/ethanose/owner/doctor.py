@@ -17,7 +17,7 @@ from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import PATIENCE_S, Client
-from ethanose.messaging.clock import clock_synced
+from ethanose.messaging.clock import time_source
 from ethanose.messaging.payloads import ModelInfo
 from ethanose.modelfile import load_model
 from ethanose.notifying.notifier import Notifier
@@ -47,7 +47,7 @@ def examine(settings: Settings, source: str | None = None) -> list[Finding]:
     else:
         cure = "on a Pi: sudo systemctl start ethanose; if it stops: journalctl -u ethanose"
         unit = Finding("unit", Grade.WARN, f"not running in {settings.state_dir}; {cure}")
-    waiting, last_swab, unreadable = _read_journal(settings)
+    waiting, last_swab, unreadable = _read_journal(settings, last.state.unit)
     return [
         unit,
         _failed("model", unusable or faults.get("model"))
@@ -108,13 +108,13 @@ def _gpio(settings: Settings, running: bool) -> Finding:
     return Finding("gpio", Grade.OK, message)
 
 
-def _read_journal(settings: Settings) -> tuple[int, date | None, str | None]:
+def _read_journal(settings: Settings, unit_id: str) -> tuple[int, date | None, str | None]:
     """How many alerts wait, the last swab test, and why neither is known."""
     if not (settings.state_dir / FILE_NAME).exists():
         return 0, None, None
     try:
         with reading(settings.state_dir) as journal:
-            waiting = sum(1 for _ in journal.outbox())
+            waiting = sum(1 for _ in journal.outbox(unit_id=unit_id))
             swab = notes.last_swab(simulated=settings.source.startswith("mock"))
             return waiting, notes.recall(journal.notes(), swab, date), None
     except EthanoseError as error:
@@ -140,10 +140,10 @@ def _disk(settings: Settings) -> Finding:
 
 
 def _clock() -> Finding:
-    if clock_synced():
-        return Finding("clock", Grade.OK, "synchronised")
-    cure = "give it a network, and run: sudo timedatectl set-ntp true"
-    message = f"not synchronised, so alerts have no sure time and TLS may fail; {cure}"
+    if source := time_source():
+        return Finding("clock", Grade.OK, f"the time comes from a {source}")
+    cure = "fit a clock chip, or give it a network and run: sudo timedatectl set-ntp true"
+    message = f"the time is not known, so alerts have no sure time and TLS may fail; {cure}"
     return Finding("clock", Grade.WARN, message)
 
 
@@ -191,7 +191,7 @@ def notification_findings(settings: Settings, waiting: Grade = Grade.WARN) -> It
         yield Finding("notify", Grade.WARN, f"{settings.notify_file} holds no URL; add one")
     for each in statuses:
         if each.problem:
-            message = f"{each.name}: {each.problem}. {part_cure('notifications')}"
+            message = f"{each.name}: {each.problem}. {part_cure('notify')}"
             yield Finding("notify", Grade.FAIL, message)
         elif each.waiting:
             yield Finding("notify", waiting, f"{each.name}: {each.waiting} not yet delivered")

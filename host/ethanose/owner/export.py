@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,14 @@ import msgspec
 import numpy as np
 
 from ethanose.detection import AlertKind, Samples
+from ethanose.devices.source import portable_samples, recording_unit
 from ethanose.errors import EthanoseError
 from ethanose.files import replacing
 from ethanose.messaging.payloads import AlertMessage
 from ethanose.recordings.writer import EXTRAS, RecordingWriter
 from ethanose.unit.journal.database import FILE_NAME, Journal, PowerOn
 
-AFTER_S = 300.0  # of air after an alert has cleared, which shows how it faded
+AFTER_S = 300.0  # the recording goes on this long after an alert, to show how it faded
 
 
 @contextmanager
@@ -48,9 +48,12 @@ def contents(journal: Journal) -> Iterator[str]:
         first_s, last_s = spans_s.get(drive.boot_id, (0, 0))
         mock = ", from a mock" if drive.simulated else ""
         minutes = f"{(last_s - first_s) / 60:.0f} min of samples{mock}"
-        yield f"{drive.boot_id}  {_when(drive.started):<20}  {minutes}"
+        yield f"{drive.boot_id}  {_when(drive):<26}  {minutes}"
         for exposure_id, alerts in exposures.get(drive.boot_id, {}).items():
             first, last = alerts[0][0], alerts[-1][0]
+            if last.reason == "test":
+                yield f"  {exposure_id}  test alert from setup"
+                continue
             words = [f"from {first.time_s:.0f} s", f"peak {last.peak}x"]
             words.append(f"{last.reason} after {last.duration_s:.0f} s" if last.reason else "open")
             words += ["test"] * first.test + ["not delivered"] * (not alerts[-1][1])
@@ -80,13 +83,16 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
 
     fitted = {each for block in blocks() for each in EXTRAS if np.isfinite(vars(block)[each]).any()}
     rows = 0
-    with replacing(out) as draft, RecordingWriter(draft, drive.sensors) as writer:
+    unit = recording_unit(drive.front_end)
+    origin: dict[str, Any] = {"simulated": drive.simulated, "unit_id": drive.unit_id}
+    with replacing(out) as draft, RecordingWriter(draft, drive.sensors, unit, **origin) as writer:
         for block in blocks():
             alcohol = np.zeros(len(block), bool)
             for first_s, last_s in exposures_s if label == "alcohol" else ():
                 alcohol |= (first_s <= block.time_s) & (block.time_s < last_s)
             unfitted: dict[str, Any] = dict.fromkeys(set(EXTRAS) - fitted)
-            writer.write(Samples(**vars(block) | unfitted), alcohol if label else None)
+            samples = portable_samples(Samples(**vars(block) | unfitted), drive.front_end)
+            writer.write(samples, alcohol if label else None)
             rows += len(block)
         if not rows:
             raise EthanoseError(
@@ -99,7 +105,8 @@ def export(journal: Journal, name: str, out: Path, label: str | None = None) -> 
 def _find(journal: Journal, name: str) -> tuple[PowerOn, list[AlertMessage], float]:
     """The drive that `name` stands for, its alerts, and when the recording should end."""
     drives = {drive.boot_id: drive for drive in journal.drives()}
-    alerts = [alert for alert, _ in journal.alerts()]
+    # The test alert of `setup` is raised with no vapour, so it must never label a row.
+    alerts = [alert for alert, _ in journal.alerts() if alert.peak is not None or not alert.test]
     named = next((alert for alert in alerts if name in (alert.id, alert.exposure_id)), None)
     boot_id = named.boot_id if named else next(reversed(drives), "") if name == "last" else name
     if boot_id not in drives:
@@ -124,5 +131,7 @@ def _exposures_s(alerts: list[AlertMessage]) -> list[tuple[float, float]]:
     return list(spans.values())
 
 
-def _when(started: datetime | None) -> str:
-    return f"{started:%Y-%m-%d %H:%M} UTC" if started else "time unknown"
+def _when(drive: PowerOn) -> str:
+    if drive.started:
+        return f"{drive.started:%Y-%m-%d %H:%M} UTC"
+    return f"after {drive.not_before:%Y-%m-%d %H:%M} UTC" if drive.not_before else "time unknown"
