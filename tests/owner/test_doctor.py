@@ -11,7 +11,7 @@ from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import FrontEnd, Health, Recording, Samples
 from ethanose.errors import EthanoseError
 from ethanose.notifying.notifier import Notifier
-from ethanose.owner.doctor import examine
+from ethanose.owner.checks.parts import examine
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import Fault, Gap, SupplyDip, describe, record, simulate
 from support.broker import Mosquitto, mosquitto, wait_for  # noqa: F401

@@ -8,9 +8,9 @@ import pytest
 
 from ethanose.detection import FrontEnd
 from ethanose.messaging.payloads import AlertMessage, UnitState
-from ethanose.owner.doctor import examine
+from ethanose.owner.checks.parts import examine
+from ethanose.owner.checks.swab import swab_test
 from ethanose.owner.probe import unit_running
-from ethanose.owner.swab import swab_test
 from ethanose.simulation import simulate
 from ethanose.unit.sensor_socket import Link
 from support.broker import Listener, mosquitto, wait_for  # noqa: F401

@@ -33,14 +33,14 @@ def command(swab: bool, config: Path | None, **overrides: Any) -> None:
     settings = load_settings(config, **overrides)
     with without_warnings():
         if swab:
+            from ethanose.owner.checks.swab import swab_test
             from ethanose.owner.keys import keyboard
             from ethanose.owner.probe import unit_running
-            from ethanose.owner.swab import swab_test
 
             with unit_running(settings), keyboard() as typed:
                 findings = swab_test(settings, typed, overrides["source"])
         else:
-            from ethanose.owner.doctor import examine
+            from ethanose.owner.checks.parts import examine
 
             findings = examine(settings, overrides["source"])
     print_findings(findings)

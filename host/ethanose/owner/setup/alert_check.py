@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ethanose.modelfile import load_model
-from ethanose.owner.doctor import notification_findings
+from ethanose.owner.checks.parts import notification_findings
 from ethanose.owner.export import reading
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.probe import probing, unit_running

@@ -21,10 +21,10 @@ from ethanose.messaging.clock import time_source
 from ethanose.messaging.payloads import ModelInfo
 from ethanose.modelfile import load_model
 from ethanose.notifying.notifier import Notifier
+from ethanose.owner.checks.sensors import listen, sensor_findings
 from ethanose.owner.export import reading
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.probe import probing
-from ethanose.owner.sensor_checks import listen, sensor_findings
 from ethanose.unit.journal import notes
 from ethanose.unit.journal.database import FILE_NAME
 from ethanose.unit.journal.recovery import DISK_CURE

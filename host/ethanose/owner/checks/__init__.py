@@ -1,0 +1,1 @@
+"""`ethanose doctor`: the check of every part, the swab test and the dose test."""
