@@ -1,4 +1,4 @@
-"""The watch's speed beside its libraries, or both models on the Bar Crawl recordings, which is slow.
+"""The watch's speed beside its libraries. With --bar-crawl, both models on real recordings.
 
 python benchmarks/watch.py
 python benchmarks/watch.py --bar-crawl FOLDER

@@ -93,6 +93,7 @@ def test_a_spreadsheets_semicolons_and_decimal_commas_change_nothing(typed, tmp_
         ("b,placebo", "007,placebo", "listed twice"),
         ("b,first", "c,first", "c is not in people.csv"),
         ("b,first", "b,../first", "cannot name a folder"),
+        ("b,first", ",first", "line 4: the person is missing"),
         ("007,second", "007,first", "a second phase 'first'"),
         ("09:40\n", "11:10\n", "overlaps 'first'"),
         ("09:40\n", "08:40\n", "does not end after it starts"),

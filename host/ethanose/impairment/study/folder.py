@@ -198,8 +198,10 @@ def _names(table: Table, column: str) -> list[str]:
     """People and phases name folders, so a name must not lead out of the study."""
     names = table.text(table.require(column))
     for row, name in enumerate(names):
-        if not name.strip(". ") or set(name) & set("/\\:"):
-            raise table.error(row, f"the {column} '{name}' cannot name a folder; rename it")
+        if not name:
+            raise table.error(row, f"the {column} is missing; fill it in, or delete the row")
+        if not name.strip(". ") or set(name) & set("/\\:\n\t"):
+            raise table.error(row, f"the {column} {name!r} cannot name a folder; rename it")
     return names
 
 
@@ -207,7 +209,7 @@ def _listed(table: Table, people: dict[str, str]) -> list[str]:
     persons = _names(table, "person")
     for row, person in enumerate(persons):
         if person not in people:
-            raise table.error(row, f"{person} is not in people.csv; add them or mend the name")
+            raise table.error(row, f"{person} is not in people.csv; add them or correct the name")
     return persons
 
 

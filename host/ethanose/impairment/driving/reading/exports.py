@@ -230,7 +230,7 @@ def _roads(table: Table, time_s: np.ndarray) -> Series | None:
     if len(set(names)) > MAX_ROADS or ALL_ROADS in names:
         raise EthanoseError(
             f"{table.path}: the road column should name up to {MAX_ROADS} types of road, such as "
-            f"city, and none '{ALL_ROADS}'; mend it or rename the column"
+            f"city, and none '{ALL_ROADS}'; correct it or rename the column"
         )
     return (time_s[rows], names) if len(rows) else None
 

@@ -47,10 +47,10 @@ class Cohort:
         drives = [(drive, recipe) for drive in found.values()]
         cuts = share_out(cut, drives, f"Windows of {recipe.window_s} s", jobs)
         kept = {phase: own for phase, own in zip(found, cuts, strict=True) if len(own.ends_s)}
-        lack = f"no window of {recipe.window_s} s with enough {' and '.join(recipe.signals)}"
+        wanted = f"window of {recipe.window_s} s with enough {' and '.join(recipe.signals)}"
         if not kept:
-            raise EthanoseError(f"{self.study.folder}: has {lack}; try a shorter --window")
-        self.study.leave_out([p for p in found if p not in kept], f"there is {lack}")
+            raise EthanoseError(f"no drive has a {wanted}; try a shorter --window")
+        self.study.leave_out([p for p in found if p not in kept], f"there is no {wanted}")
         phases = [phase for phase, windows in kept.items() for _ in windows.ends_s]
         middles_s = np.concatenate([w.ends_s for w in kept.values()]) - recipe.window_s / 2
         return self.study.cases(phases, middles_s), np.vstack([w.X for w in kept.values()])
