@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
-from ethanose.dashboard.fleet.traces import KEPT_NUMBERS
+from ethanose.dashboard.fleet.traces import MOST_WINDOWS
 from ethanose.messaging import topics
 from ethanose.messaging.client import Client
 from ethanose.progress import track
@@ -35,7 +35,7 @@ from support.broker import Mosquitto, wait_for
 from support.fleet_messages import alert, state, window, wire
 
 UNITS = [f"van-{number}" for number in range(5000)]
-FILLED_WINDOWS = KEPT_NUMBERS // 16
+FILLED_WINDOWS = MOST_WINDOWS
 SECONDS, STEPS_A_SECOND, ALERTS_A_SECOND = 60, 100, 5
 PEER = """
 import json, sys, paho.mqtt.client as paho

@@ -123,7 +123,7 @@ def test_an_owner_searches_acknowledges_exports_and_deletes_as_alerts_arrive(pag
     assert fits(page)
 
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        page.get_by_role("button", name="Export CSV").click()
     text = download.value.path().read_text(encoding="utf-8")
     assert ("Phoned" in text, "lorry" in text) == (True, False)
 
@@ -138,8 +138,8 @@ def test_an_owner_sets_and_lifts_the_retention_period(page, dashboard):
     for typed, days in ("30", 30), ("", None):
         page.goto("/settings")
         page.get_by_label("Days to keep alerts").fill(typed)
-        page.get_by_role("button", name="Save").click()
-        expect(page.locator("output")).to_have_text("Saved.")
+        page.locator("#retention button").click()
+        expect(page.locator("#retention output")).to_have_text("Saved.")
         assert dashboard.monitor.store.settings.retention_days == days
 
 

@@ -30,7 +30,7 @@ def test_alerts_sent_while_it_was_down_arrive_however_much_else_was_sent(program
         with Dashboard(server.broker, tmp_path) as dashboard:
             wait_for(lambda: "van-1" in dashboard.monitor.units)
             (unit,) = httpx2.get(f"{dashboard.url}/api/units", trust_env=False).json()
-    assert (unit["state"], unit["unacknowledged"]) == ("offline", 1)
+    assert (unit["state"], unit["unacknowledged"]) == ("unknown", 1)
 
 
 def test_an_alert_that_finds_the_disk_full_waits_at_the_broker(mosquitto, tmp_path, monkeypatch):  # noqa: F811
@@ -38,12 +38,12 @@ def test_an_alert_that_finds_the_disk_full_waits_at_the_broker(mosquitto, tmp_pa
     with Dashboard(mosquitto.broker, tmp_path) as dashboard, Listener(mosquitto.broker) as car:
         dashboard.client.require_connection(60)
         store = dashboard.monitor.store
-        with store._transaction() as db:
+        with store.database.transaction() as db:
             db.execute("PRAGMA max_page_count = 1")  # SQLite's own "disk is full"
         car.client.deliver(*wire(alert(strongest=("x" * 10_000,)))).result(60)
         wait_for(lambda: dashboard.monitor.storage_problem)
         assert "cannot be saved" in httpx2.get(dashboard.url, trust_env=False).text
-        with store._transaction() as db:
+        with store.database.transaction() as db:
             db.execute("PRAGMA max_page_count = 1000")
         assert wait_for(store.waiting) == {"van-1": 1}
 

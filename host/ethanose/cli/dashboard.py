@@ -1,13 +1,13 @@
 """`ethanose dashboard`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ethanose.cli._base import PATH, Command
 from ethanose.cli._broker import broker_options
-from ethanose.cli._running import until_stopped, wait_forever
+from ethanose.cli._running import until_stopped
 
 if TYPE_CHECKING:
     from ethanose.messaging.broker import Broker
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     default=Path(click.get_app_dir("ethanose"), "dashboard"),
     help="Where alerts, notes and settings are kept.",
 )
+@click.option("--notify-file", type=PATH, help="Whom to tell: a file with one Apprise URL a line.")
+@click.option("--public-url", help="The page's address, for the links in notifications.")
+@click.option("--take-over", is_flag=True, help="Use a login that another dashboard used before.")
 def command(
     broker: "Broker",
     host: str,
@@ -32,6 +35,7 @@ def command(
     page_password_file: Path | None,
     https: tuple[Path, Path] | None,
     state_dir: Path,
+    **options: Any,
 ) -> None:
     """Show a car or a fleet on a web page, and keep its alerts."""
     from ethanose.dashboard.server import Dashboard
@@ -40,7 +44,7 @@ def command(
     password = read_password(page_password_file) if page_password_file else None
     with (
         until_stopped(),
-        Dashboard(broker, state_dir, host, port, password, *https or ()) as dashboard,
+        Dashboard(broker, state_dir, host, port, password, *https or (), **options) as dashboard,
     ):
         click.echo(f"The dashboard is at {dashboard.url} (Ctrl-C stops it)")
-        wait_forever()
+        dashboard.wait()

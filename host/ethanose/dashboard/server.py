@@ -1,28 +1,38 @@
 """The running dashboard: a subscriber, a store and a web server."""
 
 import ipaddress
+import logging
 import socket
 import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import uvicorn
 
-from ethanose.dashboard.fleet.monitor import FILTERS, Monitor
-from ethanose.dashboard.store.database import Store
+from ethanose.dashboard.connection import Connection
+from ethanose.dashboard.fleet.housekeeping import TICK_S, Housekeeper
+from ethanose.dashboard.fleet.monitor import Monitor
+from ethanose.dashboard.store import Store
 from ethanose.dashboard.web.app import application
-from ethanose.dashboard.web.guard import check_exposure
+from ethanose.dashboard.web.guard import check_address
+from ethanose.dashboard.web.site import Site, path_of
 from ethanose.errors import EthanoseError
-from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
-from ethanose.messaging.client import Client
+from ethanose.messaging.dispatch import Dispatcher
+from ethanose.notifying.destinations import read_destinations
+from ethanose.notifying.notifier import Notifier
 
-TIDY_S = 60.0
+log = logging.getLogger(__name__)
 
 
 class Dashboard:
-    """Serves from its own threads inside a `with` block. Port 0 takes any free one."""
+    """Serves from its own threads inside a `with` block. Port 0 takes any free one.
+
+    `notice` is a sentence to show at the top of every page. The other arguments are the options of
+    `ethanose dashboard`.
+    """
 
     def __init__(
         self,
@@ -33,10 +43,19 @@ class Dashboard:
         password: str | None = None,
         cert_file: Path | None = None,
         key_file: Path | None = None,
+        *,
+        notify_file: Path | None = None,
+        public_url: str | None = None,
+        take_over: bool = False,
+        notice: str = "",
     ) -> None:
-        check_exposure(host, password)
+        check_address(host, password)
+        if notify_file:
+            read_destinations(notify_file)
         self._broker, self._state_dir, self._password = broker, state_dir, password
         self._address, self._cert_file, self._key_file = (host, port), cert_file, key_file
+        self._notify_file, self._public_url = notify_file, public_url and _checked(public_url)
+        self._take_over, self._notice = take_over, notice
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
@@ -45,19 +64,23 @@ class Dashboard:
             self.url = _url("https" if self._cert_file else "http", *listener.getsockname()[:2])
             store = Store(self._state_dir)
             stack.callback(store.close)
-            self.monitor = Monitor(store)
-            self.monitor.tidy()
-            stack.callback(self.monitor.tidy)
-            self.client = Client(
-                self._broker,
-                store.client_id,
-                subscriptions=dict.fromkeys(FILTERS, self.monitor.receive),
-                durable=[topics.alerts(topics.ANY)],
-                on_connect=self.monitor.reconnected,
+            dispatcher = Dispatcher(self._state_dir, lambda *sent: self.client.deliver(*sent))
+            stack.enter_context(dispatcher)
+            notifier = None
+            if self._notify_file:
+                raised = store.settings.notify_raised
+                notifier = Notifier(self._notify_file, self._state_dir, raised, self._link)
+                stack.enter_context(notifier)
+            self.monitor = Monitor(store, dispatcher, notifier)
+            self._connection = connection = Connection(self._broker, self.monitor, self._take_over)
+            self.client = connection.client
+            self._housekeeper = Housekeeper(
+                self.monitor, connection.publish, lambda: connection.problem() is None
             )
             server = self._web_server()
+            stack.callback(self._housekeeper.tick, last=True)
             stack.enter_context(self.client)
-            for work in (lambda: server.run([listener])), self._keep_tidy:
+            for work in (lambda: server.run([listener])), self._keep_house:
                 thread = threading.Thread(target=work, daemon=True)
                 thread.start()
                 stack.callback(thread.join)
@@ -69,9 +92,30 @@ class Dashboard:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def wait(self) -> None:
+        """Serve for ever. Raises EthanoseError if another dashboard uses the same login."""
+        while not self._connection.refused.wait(1):  # on Windows, Ctrl-C cannot end a longer wait
+            pass
+        raise EthanoseError(self._connection.refusal)
+
+    def _link(self, unit: str, exposure_id: str | None) -> str:
+        return (self._public_url or self.url) + path_of(unit, exposure_id)
+
+    def _keep_house(self) -> None:
+        while not self._stopping.wait(TICK_S):
+            if self._connection.refused.is_set():
+                self.client.close()
+                return
+            try:
+                self._housekeeper.tick()
+            except Exception:  # one failure must not end all storing and erasing
+                log.exception("the dashboard's housekeeping failed")
+
     def _web_server(self) -> uvicorn.Server:
+        connection = self._connection
+        site = Site(self.monitor, connection.problem, connection.session_s, self._notice)
         config = uvicorn.Config(
-            application(self.monitor, self._broker_problem, self._password, self._stopping.is_set),
+            application(site, self._password, self._stopping.is_set),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -89,12 +133,18 @@ class Dashboard:
             ) from None
         return uvicorn.Server(config)
 
-    def _broker_problem(self) -> str | None:
-        return self.client.problem or (None if self.client.connected else "connecting")
 
-    def _keep_tidy(self) -> None:
-        while not self._stopping.wait(TIDY_S):
-            self.monitor.tidy()
+def _checked(public_url: str) -> str:
+    try:
+        parts = urlsplit(public_url)
+        if parts.scheme in ("http", "https") and parts.hostname and not parts.path.strip("/"):
+            return f"{parts.scheme}://{parts.netloc}"
+    except ValueError:
+        pass
+    raise EthanoseError(
+        f"--public-url {public_url}: write the address that opens this dashboard, with no path, "
+        "such as https://depot.example.com:8765"
+    )
 
 
 def _listen(host: str, port: int) -> socket.socket:

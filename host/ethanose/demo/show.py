@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ethanose.calibration.fitting import calibrate
-from ethanose.dashboard.fleet.sensors import ailments
+from ethanose.dashboard.fleet.upkeep import repairs
 from ethanose.dashboard.server import Dashboard
 from ethanose.demo.broker import embedded_broker
 from ethanose.demo.cars import CARS, OPEN_DRINK, driving
@@ -33,7 +33,11 @@ def run(say: Say, *, port: int, speed: float, keep_going: bool) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ethanose-demo-")))
         broker = stack.enter_context(embedded_broker())
-        dashboard = stack.enter_context(Dashboard(broker, folder / "dashboard", port=port))
+        notice = (
+            f"This is a demo. The cars are simulated, and their time runs {speed:g} times as fast."
+        )
+        dashboard = Dashboard(broker, folder / "dashboard", port=port, notice=notice)
+        stack.enter_context(dashboard)
         _make_models(folder, say)
 
         inbox: Inbox = queue.SimpleQueue()
@@ -86,11 +90,11 @@ def _news(inbox: Inbox, say: Say) -> Iterator[UnitState | AlertMessage]:
         message: UnitState | AlertMessage
         if topics.split(topic)[1] == "state":
             message = payloads.decode(UnitState, payload)
-            words = "  ".join([message.state, *ailments(message)])
+            words = "  ".join([message.state, *(job.problem for job in repairs(message))])
         else:
             message = payloads.decode(AlertMessage, payload)
             words = f"ALERT {message.kind}: up to {message.peak:.1f} times clean air"
-            words += "".join(f", strongest at the {place}" for place in message.strongest[:1])
+            words += f", at the {message.peak_place}" if message.peak_place else ""
         if told.get(topic) != words:
             told[topic] = words
             minutes, seconds = divmod(round(message.time_s), 60)

@@ -7,6 +7,7 @@ class Condition(Enum):
     """Most urgent first. Each has words, a tone for style.css and a shape of its own."""
 
     ALCOHOL = "Alcohol vapour", "danger"
+    SHARED_ID = "Shared id", "warning"
     FAULT = "Fault", "warning"
     SILENT = "Silent", "warning"
     OVERDUE = "Overdue", "warning"
@@ -20,6 +21,4 @@ class Condition(Enum):
         self.label, self.tone = label, tone
         self.key = self.name.lower()
         self.worrying = tone in ("danger", "warning")
-
-
-RANK = {condition.key: rank for rank, condition in enumerate(Condition)}
+        self.rank = len(type(self).__members__)

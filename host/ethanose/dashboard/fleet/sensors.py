@@ -1,65 +1,68 @@
-"""A unit's sensors as its page draws them."""
+"""Sensors as a page draws them: each with its strength, and its spot on the map of the cabin."""
 
 import math
-from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from ethanose import cabin
+from ethanose.cures import health_name
 from ethanose.dashboard.fleet.units import Unit
-from ethanose.detection import Health
-from ethanose.messaging.payloads import Sensor, UnitState
+from ethanose.dashboard.fleet.upkeep import WORKING
+from ethanose.messaging.payloads import Sensor
 
-_WORKING = Health.OK, Health.SATURATED
-# Where the unit's own word would mislead, as in "driver door open".
-_HEALTH_WORDS = {Health.OPEN: "disconnected", Health.COARSE: "too coarse", Health.OK: "working"}
 _DARKEST = 4.0  # times clean air
+# A sensor is drawn as a circle with its place written below it. In centimetres, they need:
+_WIDE_CM, _HIGH_CM = 31, 40
+_WIDTH_CM, _LENGTH_CM = round(100 * cabin.WIDTH_M), round(100 * cabin.LENGTH_M)
+_GRID = [(x, y) for y in range(0, _LENGTH_CM - 9, 5) for x in range(5, _WIDTH_CM, 5)]
 
 
 class Spot(NamedTuple):
     sensor: Sensor
-    strength: float | None  # None unless it is current
-    line: int | None  # its index among the plots
+    strength: float | None  # None unless it is known
+    at_cm: tuple[int, int] | None  # None if the map does not know its place
 
     @property
     def broken(self) -> bool:
-        return self.sensor.health not in _WORKING
+        return self.sensor.health not in WORKING
 
     @property
     def health(self) -> str:
-        return _HEALTH_WORDS.get(self.sensor.health, self.sensor.health)
+        return health_name(self.sensor.health)
 
     @property
     def shade_pct(self) -> int:
-        """On a log scale, as the sensor's response is a power law."""
+        """On a log scale, because a sensor's response is a power law."""
         return round(100 * math.log(min(max(self.strength or 1, 1), _DARKEST), _DARKEST))
 
-    @property
-    def place_cm(self) -> tuple[int, int] | None:
-        x_m, y_m = self.sensor.x_m, self.sensor.y_m
-        if x_m is None or y_m is None:
-            return None
-        x_m, y_m = min(max(x_m, 0), cabin.WIDTH_M), min(max(y_m, 0), cabin.LENGTH_M)
-        return round(100 * x_m), round(100 * y_m)
+
+def spots(sensors: Iterable[Sensor], strengths: Mapping[str, float | None]) -> list[Spot]:
+    """A sensor that would cover another is drawn at the nearest spot that is free."""
+    found: list[Spot] = []
+    for sensor in sensors:
+        at_cm = _wanted_cm(sensor)
+        taken = [spot.at_cm for spot in found if spot.at_cm]
+        if at_cm and not _is_free(at_cm, taken):
+            free = [each for each in _GRID if _is_free(each, taken)]
+            at_cm = min(free, key=partial(math.dist, at_cm), default=None)
+        found.append(Spot(sensor, strengths.get(sensor.name), at_cm))
+    return found
 
 
-def spots(unit: Unit, live: bool) -> list[Spot]:
-    report, plotted, window = unit.presence.report, unit.traces.latest, unit.window
-    lines = {name: line for line, name in enumerate(plotted.sensors if plotted else (), 1)}
-    now = dict(zip(window.sensors, window.strengths, strict=True)) if live and window else {}
-    sensors = report.sensors if report else ()
-    return [Spot(each, now.get(each.name), lines.get(each.name)) for each in sensors]
+def spots_now(unit: Unit, live: bool) -> list[Spot]:
+    report, window = unit.presence.report, unit.window
+    strengths = dict(zip(window.sensors, window.strengths, strict=True)) if live and window else {}
+    return spots(report.sensors if report else (), strengths)
 
 
-def ailments(report: UnitState) -> tuple[str, ...]:
-    """What needs mending, a sentence for each kind."""
-    places = defaultdict(list)
-    for sensor in report.sensors:
-        if sensor.health not in _WORKING:
-            places[_HEALTH_WORDS.get(sensor.health, sensor.health)].append(sensor.place)
-    return (
-        *(
-            f"Sensor{'s' * (len(where) > 1)} {how}: {', '.join(where)}."
-            for how, where in places.items()
-        ),
-        *(f"{fault.part.capitalize()}: {fault.message.rstrip('.')}." for fault in report.faults),
-    )
+def _wanted_cm(sensor: Sensor) -> tuple[int, int] | None:
+    x_m, y_m = sensor.x_m, sensor.y_m
+    if x_m is None or y_m is None:
+        return None
+    x_m, y_m = min(max(x_m, 0), cabin.WIDTH_M), min(max(y_m, 0), cabin.LENGTH_M)
+    return round(100 * x_m), round(100 * y_m)
+
+
+def _is_free(at_cm: tuple[int, int], taken: list[tuple[int, int]]) -> bool:
+    return all(abs(at_cm[0] - x) >= _WIDE_CM or abs(at_cm[1] - y) >= _HIGH_CM for x, y in taken)

@@ -1,60 +1,150 @@
-"""Every unit as last heard, and which of them need the owner's attention."""
+"""One unit as it was last heard, and the condition that follows from that."""
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from ethanose.dashboard.fleet.conditions import RANK, Condition
+from msgspec.structs import replace
+
+from ethanose.dashboard.fleet.capture import Capture
+from ethanose.dashboard.fleet.conditions import Condition
 from ethanose.dashboard.fleet.traces import Traces
+from ethanose.dashboard.fleet.upkeep import Job, repairs
+from ethanose.dashboard.history.curves import strongest
+from ethanose.dashboard.history.drives import Drive
+from ethanose.dashboard.history.exposures import earlier_s
 from ethanose.detection import State
-from ethanose.messaging.payloads import Level, Telemetry, Verdict
+from ethanose.messaging.gaps import Gaps
+from ethanose.messaging.payloads import Level, Sensor, Telemetry, UnitState, Verdict
 from ethanose.messaging.presence import Presence, agree
 
 _OF_STATE = {state: Condition[state.name] for state in State}
-_DRIVER_SUSPECTED = Level.VAPOUR_AND_DRIVER, Level.DRIVER_ONLY
+
+
+class Reading(NamedTuple):
+    """The newest figures from a unit, whether they came in a window or in a state."""
+
+    heard_s: float | None
+    score: float | None
+    strength: float | None
+    place: str | None  # of the strongest sensor, which only a window tells
+
+
+@lru_cache(256)
+def _shared(sensors: tuple[Sensor, ...]) -> tuple[Sensor, ...]:
+    """Most units of a fleet are built alike, and one copy of their sensors serves them all."""
+    return sensors
 
 
 @dataclass(slots=True)
 class Unit:
+    """Times are Unix seconds on the dashboard's clock."""
+
     name: str
+    known_s: float  # since when this run of the dashboard has known of it
     seen_s: float | None = None
-    presence: Presence = field(default_factory=Presence)
+    silent: bool = (
+        False  # it stopped reporting while it was connected, and has not been heard since
+    )
+    gaps: Gaps = field(default_factory=Gaps)
+    missed_alerts: int = 0
+    presence: Presence = field(default_factory=lambda: Presence(hears_windows=True))
+    heard_s: float | None = None  # its latest live message since the dashboard last connected
+    heard_state: bool = False  # if not, its report is the one that the dashboard had stored
+    report_s: float | None = None  # when its latest state was sent
+    window_s: float | None = None
+    since_s: float | None = None  # when its cabin's state last changed
     traces: Traces = field(default_factory=Traces)
+    capture: Capture | None = None
     verdict: Verdict | None = None
     verdict_s: float = 0.0
-    problems: tuple[str, ...] = ()  # parts to mend, as last reported
-    order: str = field(init=False)
+    repairs: tuple[Job, ...] = ()
+    order: str = field(init=False)  # sorts van-2 before van-10
 
     def __post_init__(self) -> None:
         self.order = re.sub(r"\d+", lambda digits: digits[0].zfill(12), self.name.lower())
 
-    def condition(self, now_s: float, overdue_s: float, connected: bool) -> Condition:
+    def remember(self, report: UnitState) -> None:
+        """Take a state from before the dashboard started. It is not current until it is heard."""
+        self.presence.report = replace(report, sensors=_shared(report.sensors))
+        self.presence.reported_s, self.repairs = 0.0, repairs(report)
+
+    def hear_state(self, report: UnitState, retained: bool, now_s: float) -> None:
+        before = self.presence.report
+        self.presence.hear_state(replace(report, sensors=_shared(report.sensors)), retained, now_s)
+        self.heard_state, self.report_s = True, self.presence.reported_s
+        self.repairs = repairs(report)
+        self.seen_s = max(self.seen_s or 0, self.report_s or 0) or None
+        watched = self.heard_s and before and before.boot_id == report.boot_id
+        if watched and before and before.state is not report.state:
+            self.since_s = self.report_s
+        elif not watched:  # it began unseen, so only the unit knows when
+            self.since_s = None
+            if self.report_s and report.since_s is not None:
+                self.since_s = earlier_s(self.report_s, max(report.time_s - report.since_s, 0))
+        if not retained:
+            self.heard_s, self.silent = now_s, False
+
+    def hear_window(self, window: Telemetry, now_s: float, keep: int) -> None:
+        self.presence.hear_window(window, now_s)
+        self.traces.add(window, keep)
+        self.seen_s = self.heard_s = self.window_s = now_s
+        self.silent = False
+
+    def condition(self, now_s: float, overdue_s: float, connected_s: float | None) -> Condition:
+        """`connected_s` is when the dashboard reached the broker, or None while it cannot."""
         presence = self.presence
-        if not connected:
+        if connected_s is None:
             return Condition.UNKNOWN
-        if not presence.online:
-            since_s = presence.status_s if self.seen_s is None else self.seen_s
-            return Condition.OVERDUE if now_s - since_s > overdue_s else Condition.OFFLINE
-        state = presence.state(now_s)
-        if state is None:
-            expected = now_s - presence.status_s <= presence.patience_s
-            return Condition.UNKNOWN if expected else Condition.SILENT
-        if self.problems and state in (State.CLEAR, State.WARMING_UP):
-            return Condition.DEGRADED
-        return _OF_STATE[state]
+        if state := presence.state(now_s):
+            if self.repairs and state in (State.CLEAR, State.WARMING_UP):
+                return Condition.DEGRADED
+            return _OF_STATE[state]
+        if presence.other_unit(now_s):
+            return Condition.SHARED_ID
+        # Unless the broker says that it is offline, a unit gets the time to send a heartbeat.
+        if presence.online is not False and not self.is_late(now_s, connected_s):
+            return Condition.UNKNOWN
+        if presence.online and (self.silent or self.heard_s):
+            return Condition.SILENT
+        if now_s - (self.seen_s or self.known_s) > overdue_s:
+            return Condition.OVERDUE
+        # A retained `online` proves nothing, since the broker may have crashed before the will.
+        return Condition.UNKNOWN if presence.online else Condition.OFFLINE
+
+    def is_late(self, now_s: float, connected_s: float) -> bool:
+        """Whether it would have been heard by now, were it running and in reach."""
+        expected_from_s = self.heard_s or max(connected_s, self.known_s)
+        return self.silent or now_s - expected_from_s > self.presence.patience_s
 
     @property
     def window(self) -> Telemetry | None:
-        """The latest window, unless thinning has left it from before the state changed."""
+        """The latest window, unless it is from before the state changed."""
         report, window = self.presence.report, self.traces.latest
         return window if report and window and agree(report, window) else None
 
     @property
-    def strength(self) -> float | None:
+    def reading(self) -> Reading:
         report, window = self.presence.report, self.window
-        if report and window and window.seq >= report.seq:
-            return max(filter(None, window.strengths), default=None)
-        return report.strength if report else None
+        if report is None:
+            return Reading(None, None, None, None)
+        place = None
+        if window and (strength := strongest(window.strengths)):
+            name = window.sensors[window.strengths.index(strength)]
+            place = next((each.place for each in report.sensors if each.name == name), None)
+            if window.seq >= report.seq:
+                return Reading(self.window_s, window.score, strength, place)
+        return Reading(self.report_s, report.score, report.strength, place)
+
+    def drive(self, ended: bool = False) -> Drive | None:
+        """Its latest drive, as far as its state describes it."""
+        if (report := self.presence.report) is None:
+            return None
+        under_way = self.presence.online is not False and not (self.silent or ended)
+        # A test's alert is nothing to look into, however it ends.
+        report = replace(report, exposure_id=None) if report.test else report
+        return Drive.reported(report, self.report_s, under_way)
 
     def current_verdict(self, now_s: float, condition: Condition) -> Verdict | None:
         """None once it has expired, or if it reassures about a cabin that is no longer clear."""
@@ -63,59 +153,3 @@ class Unit:
             return None
         clear = condition in (Condition.CLEAR, Condition.DEGRADED)
         return None if verdict.level is Level.NOTHING_FOUND and not clear else verdict
-
-
-class Row(NamedTuple):
-    """A unit at one moment."""
-
-    unit: Unit
-    condition: Condition
-    waiting: int  # exposures to acknowledge
-    verdict: Verdict | None
-
-    @property
-    def suspected(self) -> bool:
-        return self.verdict is not None and self.verdict.level in _DRIVER_SUSPECTED
-
-    @property
-    def attention(self) -> bool:
-        return self.condition.worrying or self.waiting > 0 or self.suspected
-
-    def urgency(self) -> tuple[bool, bool, int, str]:
-        alcohol = self.condition is Condition.ALCOHOL
-        return (
-            not alcohol,
-            not (self.waiting or self.suspected),
-            RANK[self.condition.key],
-            self.unit.order,
-        )
-
-    @property
-    def detail(self) -> str:
-        """Why it is in this condition, in a sentence."""
-        report = self.unit.presence.report
-        was_alcohol = report is not None and report.state is State.ALCOHOL
-        last = " Its last report was alcohol vapour." if was_alcohol else ""
-        match self.condition, report:
-            case Condition.ALCOHOL, report if report:
-                times = self.unit.strength
-                strength = (
-                    f"The strongest sensor reads {times:.1f} times clean air." if times else ""
-                )
-                test = "A swab test is under way." if report.test else ""
-                return " ".join(filter(None, (strength, test, *self.unit.problems)))
-            case Condition.FAULT, report if report:
-                return f"It cannot tell: {(report.fault or 'no reason given').rstrip('.')}."
-            case Condition.DEGRADED, _:
-                return " ".join(self.unit.problems)
-            case Condition.SILENT, _:
-                return "Connected, but it has stopped reporting." + last
-            case Condition.OVERDUE, _:
-                return "Away for longer than a parked car." + last
-            case Condition.UNKNOWN, _:
-                return "No current report." + last
-            case Condition.WARMING_UP, _:
-                return "It cannot tell until its sensors have settled."
-            case Condition.CLEAR, _:
-                return "No alcohol vapour sensed."
-        return "Parked or out of coverage." + last

@@ -1,22 +1,27 @@
-"""Who may see the page: this machine alone, or whoever has the password. Never another site."""
+"""Who may see the page: this machine alone, or people who have signed in. Never another site."""
 
 import ipaddress
-import secrets
-import time
-from base64 import b64decode
-from collections import deque
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ethanose.dashboard.store.accounts import SHORTEST_PASSWORD
+from ethanose.dashboard.web.signing_in import SignIn
 from ethanose.errors import EthanoseError
+from ethanose.modelfile import MOST_BYTES
 
-SHORTEST_PASSWORD = 12
-GUESSES_A_MINUTE = 10
 LARGEST_BODY_BYTES = 16_384
-_GUESSERS_REMEMBERED = 4096
+# A list of 20,000 units is long, and so is a model.
+_LARGE_BODIES = dict.fromkeys(
+    ("/api/models", "/api/send-model", "/api/roll-back", "/api/ask-drives"), MOST_BYTES
+)
+_OPEN_TO_ALL = "/static/", "/api/sign-in"
 _HEADERS = {
     # Plotly writes its own style sheet, so styles alone may be inline.
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -35,7 +40,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def check_exposure(host: str, password: str | None) -> None:
+def check_address(host: str, password: str | None) -> None:
     """Refuse to listen where others can connect, unless a sound password keeps them out."""
     if password is None and not is_loopback(host):
         raise EthanoseError(
@@ -48,12 +53,10 @@ def check_exposure(host: str, password: str | None) -> None:
 
 
 class Guard:
-    """ASGI middleware that refuses strangers and marks every answer as private."""
+    """ASGI middleware that refuses strangers, sets `request.user`, and marks answers as private."""
 
-    def __init__(self, app: ASGIApp, password: str | None) -> None:
-        self._app = app
-        self._password = password
-        self._wrong: dict[str, deque[float]] = {}
+    def __init__(self, app: ASGIApp, sign_in: SignIn, sign_in_page: Callable[[str], str]) -> None:
+        self._app, self._sign_in, self._sign_in_page = app, sign_in, sign_in_page
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_private(message: Message) -> None:
@@ -64,51 +67,45 @@ class Guard:
                 answer["cache-control"] = "no-cache" if static else "no-store"
             await send(message)
 
-        headers = Headers(scope=scope)
-        refusal = (
-            _refuse_other_sites(scope["method"], headers)
-            or self._refuse_strangers(headers, scope["client"][0])
-            or _refuse_odd_posts(scope["method"], headers)
-        )
-        await (refusal or self._app)(scope, receive, send_private)
+        request = Request(scope)
+        app = self._app
+        try:
+            _refuse_other_sites(request.method, request.headers)
+            if not self._sign_in.has_page_password:
+                _refuse_other_machines(request.headers)
+            if not scope["path"].startswith(_OPEN_TO_ALL):
+                scope["user"] = await run_in_threadpool(self._sign_in.person, request)
+                if scope["user"] is None:
+                    raise HTTPException(401, "Sign in first.")
+            if request.method == "POST":
+                _refuse_odd_posts(scope["path"], request.headers)
+        except HTTPException as refusal:
+            app = self._explain(request, refusal)
+        await app(scope, receive, send_private)
 
-    def _refuse_strangers(self, headers: Headers, address: str) -> Response | None:
-        if self._password is None:
-            return _refuse_other_machines(headers)
-        now_s = time.monotonic()
-        wrong = self._wrong.get(address, deque(maxlen=GUESSES_A_MINUTE))
-        if len(wrong) == GUESSES_A_MINUTE and now_s - wrong[0] < 60:
-            return PlainTextResponse("Too many wrong passwords. Wait a minute.", 429)
-        if "authorization" in headers:
-            if secrets.compare_digest(_offered_password(headers), self._password.encode()):
-                return None
-            wrong.append(now_s)
-            self._wrong[address] = wrong
-            if len(self._wrong) > _GUESSERS_REMEMBERED:
-                del self._wrong[next(iter(self._wrong))]
-        ask = {"www-authenticate": 'Basic realm="Ethanose", charset="UTF-8"'}
-        return PlainTextResponse("Sign in with any name and the page's password.", 401, ask)
-
-
-def _offered_password(headers: Headers) -> bytes:
-    try:
-        return b64decode(headers["authorization"].partition(" ")[2]).partition(b":")[2]
-    except ValueError:
-        return b""
+    def _explain(self, request: Request, refusal: HTTPException) -> Response:
+        status, reason = refusal.status_code, refusal.detail
+        accepted = request.headers.get("accept", "")
+        if status in (401, 429) and request.method == "GET" and "text/html" in accepted:
+            offered = "authorization" in request.headers
+            return HTMLResponse(self._sign_in_page(reason if offered else ""), status)
+        # A script needs this header. A browser would answer it with a box that has no sign-out.
+        script = "text/html" not in accepted and "text/event-stream" not in accepted
+        challenge = {"www-authenticate": 'Basic realm="Ethanose", charset="UTF-8"'}
+        return PlainTextResponse(reason, status, challenge if status == 401 and script else None)
 
 
-def _refuse_other_machines(headers: Headers) -> Response | None:
-    """A foreign name that points at loopback is DNS rebinding; a proxy lets anyone in."""
+def _refuse_other_machines(headers: Headers) -> None:
+    """A foreign name that points at loopback is DNS rebinding, and a proxy lets anyone in."""
     try:
         local = is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname or "")
     except ValueError:
         local = False
-    if local and not {"forwarded", "x-forwarded-for", "x-real-ip"} & set(headers):
-        return None
-    return PlainTextResponse("Without --page-password-file this page is for localhost only.", 403)
+    if not local or {"forwarded", "x-forwarded-for", "x-real-ip"} & set(headers):
+        raise HTTPException(403, "Without --page-password-file this page is for localhost only.")
 
 
-def _refuse_other_sites(method: str, headers: Headers) -> Response | None:
+def _refuse_other_sites(method: str, headers: Headers) -> None:
     """Another site may link to the page, and nothing more."""
     if site := headers.get("sec-fetch-site"):
         followed_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
@@ -116,16 +113,14 @@ def _refuse_other_sites(method: str, headers: Headers) -> Response | None:
     else:  # browsers send Sec-Fetch-* only to localhost and over HTTPS
         origin = headers.get("origin")
         ours = origin is None or origin.partition("://")[2] == headers.get("host")
-    return None if ours else PlainTextResponse("Other sites may not use this page.", 403)
+    if not ours:
+        raise HTTPException(403, "Other sites may not use this page.")
 
 
-def _refuse_odd_posts(method: str, headers: Headers) -> Response | None:
-    """A form cannot send JSON, and another site's script cannot without a preflight."""
-    if method != "POST":
-        return None
+def _refuse_odd_posts(path: str, headers: Headers) -> None:
+    """A form cannot send JSON, and another site's script cannot without asking first."""
     if headers.get("content-type", "").partition(";")[0] != "application/json":
-        return PlainTextResponse("Send application/json.", 415)
-    length = headers.get("content-length", "")
-    if not length.isdecimal() or int(length) > LARGEST_BODY_BYTES or "transfer-encoding" in headers:
-        return PlainTextResponse(f"Send a Content-Length of at most {LARGEST_BODY_BYTES}.", 413)
-    return None
+        raise HTTPException(415, "Send application/json.")
+    length, most = headers.get("content-length", ""), _LARGE_BODIES.get(path, LARGEST_BODY_BYTES)
+    if not length.isdecimal() or int(length) > most or "transfer-encoding" in headers:
+        raise HTTPException(413, f"Send a Content-Length of at most {most}.")

@@ -3,9 +3,22 @@
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const drawn = new WeakMap();
+let loading;
 
-function draw() {
-  const source = document.getElementById("traces")?.dataset.traces;
+// Plotly is large, so it is fetched only once a page has something to plot.
+function loadPlotly() {
+  const script = Object.assign(document.createElement("script"), { src: "/static/plotly/plotly.min.js" });
+  document.head.append(script);
+  return new Promise((resolve) => {
+    script.onload = resolve;
+    script.onerror = () => (loading = undefined); // the next refresh tries again
+  });
+}
+
+async function draw() {
+  const traces = () => document.getElementById("traces")?.dataset.traces;
+  if (traces()) await (loading ??= loadPlotly());
+  const source = traces();
   if (!source) return;
   const { minutes, lines } = JSON.parse(source);
   const style = getComputedStyle(document.documentElement);

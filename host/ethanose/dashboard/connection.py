@@ -1,0 +1,91 @@
+"""The dashboard's connection to the broker, and the session that keeps alerts while it is away."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+from msgspec.structs import replace
+
+from ethanose.dashboard.fleet.monitor import DURABLE, FILTERS, Monitor
+from ethanose.errors import EthanoseError
+from ethanose.messaging import topics
+from ethanose.messaging.broker import Broker
+from ethanose.messaging.client import Client, Refused, Session
+
+log = logging.getLogger(__name__)
+
+KEEPALIVE_S = 6  # a broker that has frozen is noticed after two of these
+
+
+class Connection:
+    """`refused` is set if the broker's session turns out to be another dashboard's."""
+
+    def __init__(self, broker: Broker, monitor: Monitor, take_over: bool = False) -> None:
+        self._monitor, self._store, self._take_over = monitor, monitor.store, take_over
+        self._login = broker.username or ("a certificate" if broker.cert_file else None)
+        self._checked: Session | None = None
+        self.refused, self.refusal = threading.Event(), ""
+        self.client = Client(
+            replace(broker, keepalive_s=min(broker.keepalive_s, KEEPALIVE_S)),
+            monitor.store.client_id,
+            subscriptions=dict.fromkeys(FILTERS, self._receive),
+            durable=DURABLE,
+            on_connect=self._connected,
+            known_topics=self._known_topics,
+        )
+
+    def problem(self) -> str | None:
+        """Why the dashboard hears nothing, or None if all is well."""
+        client = self.client
+        ready = client.connected and client.session is self._checked
+        return self.refusal or client.problem or (None if ready else "Connecting to the broker")
+
+    def session_s(self) -> int | None:
+        """How long the broker keeps alerts while the dashboard is away, if it has said."""
+        return self._checked and self._checked.expiry_s
+
+    def publish(self, topic: str, payload: bytes, retain: bool) -> None:
+        self.client.deliver(topic, payload, retain=retain).add_done_callback(_warn_if_refused)
+
+    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        if not self.refusal:
+            self._monitor.receive(topic, payload, retained)
+        elif not retained:
+            raise EthanoseError(f"{topic}: left at the broker for the other dashboard")
+
+    def _connected(self) -> None:
+        session, known = self.client.session, self._store.connection
+        resumed, now_s = bool(session and session.resumed), self._monitor.clock()
+        logins = known.logins
+        # This dashboard's client id is random. If a session already exists at its first use of a
+        # login, the broker must keep one session for each login, and this one is someone else's.
+        new_login = self._login and logins is not None and self._login not in logins
+        if resumed and new_login and not self._take_over:
+            self.refusal = (
+                f"{self.client.broker.url}: another dashboard uses the login {self._login!r}, and "
+                "each would take alerts from the other. Give this one a login of its own or, if "
+                "the other is gone for good, start this one once with --take-over"
+            )
+            self.refused.set()
+            return
+        self._monitor.reconnected()
+        self._checked = session
+        lost = known.lost
+        if known.connected_s and not resumed:
+            lost = lost[0] if lost else known.connected_s, now_s
+        self._store.change_connection(
+            logins=frozenset(filter(None, [*(logins or ()), self._login])),
+            first_connected_s=known.first_connected_s or now_s,
+            connected_s=now_s,
+            lost=lost,
+        )
+
+    def _known_topics(self) -> Iterator[str]:
+        for name in list(self._monitor.units):
+            yield from (topics.state(name), topics.status(name))
+
+
+def _warn_if_refused(answer: Future[None]) -> None:
+    if isinstance(error := answer.exception(), Refused):
+        log.warning("%s", error)
