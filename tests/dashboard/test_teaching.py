@@ -136,10 +136,10 @@ def test_a_model_is_sent_to_the_units_named_shown_and_rolled_back(desk):
     command = command_for(desk, "van-1")
     assert command.action.model == desk.web.get(f"/api/models/{MODEL_ID}").content
     reply(desk, "van-1", command, done=True)
-    desk.hear(state(model=ModelInfo("own", True, True, sent_id=MODEL_ID, previous_id="3f9a")))
+    desk.hear(state(model=ModelInfo(MODEL_ID, True, True, sent=True, previous_id="3f9a")))
     assert "Runs on 1 unit." in desk.text("/models")
     assert "1 unit" in desk.post("roll-back", units=None).text
-    assert command_for(desk, "van-1").action == RollBack("own")
+    assert command_for(desk, "van-1").action == RollBack(MODEL_ID)
 
 
 def test_a_refusal_is_shown_with_the_units_reason(desk):

@@ -76,7 +76,6 @@ class Connection:
             lost = lost[0] if lost else known.connected_s, now_s
         self._store.change_connection(
             logins=frozenset(filter(None, [*(logins or ()), self._login])),
-            first_connected_s=known.first_connected_s or now_s,
             connected_s=now_s,
             lost=lost,
         )

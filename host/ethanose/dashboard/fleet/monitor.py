@@ -164,7 +164,8 @@ class Monitor:
         store, news = self.store, False
         try:
             if isinstance(message, AlertMessage):
-                self._notify(message, now_s)
+                if self.notifier and not store.exposures.was_deleted(message):
+                    self.notifier.alert(message)  # first, so that a crash cannot lose it
                 news = store.exposures.add(message, now_s)
             elif message.unit not in self.units and store.units.was_removed(message.unit):
                 pass
@@ -189,16 +190,6 @@ class Monitor:
         key = summary.unit, summary.open_exposure_id
         exposure = self.store.exposures.get(*key)
         return not (exposure.latest.test if exposure else self.store.exposures.is_gone(*key))
-
-    def _notify(self, alert: AlertMessage, now_s: float) -> None:
-        if self.notifier is None or self.store.exposures.was_deleted(alert):
-            return
-        # A new dashboard fetches each unit's past alerts, and nobody wants a message for each.
-        report = self.units[alert.unit].presence.report if alert.unit in self.units else None
-        fetched = report and alert.number and alert.number <= report.sent.get("alerts", (1, 0))[1]
-        happened_s = Received(alert, now_s).happened_s or now_s
-        if not (fetched and happened_s < (self.store.connection.first_connected_s or 0)):
-            self.notifier.alert(alert)
 
     def _admit(
         self, name: str, message: Message | None, retained: bool, news: bool, now_s: float

@@ -32,7 +32,6 @@ class ConnectionRecord(Struct, frozen=True):
 
     # The logins whose session at the broker is this dashboard's. Release 0.1.0 did not note them.
     logins: frozenset[str] | None = frozenset()
-    first_connected_s: float | None = None
     connected_s: float | None = None  # when it was last known to be connected
     lost: tuple[float, float] | None = None  # a time for which the broker kept no messages
 

@@ -105,7 +105,7 @@ def _unit(row: Row) -> dict[str, Any]:
         "drives_to_look_at": row.drives_waiting,
         "missed_alerts": row.unit.missed_alerts,
         "verdict": row.verdict and row.verdict.explanation,
-        "model": report and (report.model.sent_id or report.model.id),
+        "model": report and report.model.id,
     }
 
 

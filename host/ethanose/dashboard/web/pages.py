@@ -176,9 +176,7 @@ class Pages:
         all_orders = self._monitor.dispatcher.orders()
         orders = {each.unit: each for each in all_orders if each.kind == "model"}
         reports = {row.unit.name: row.unit.presence.report for row in rows}
-        running = Counter(
-            [each.model.sent_id or each.model.id for each in reports.values() if each]
-        )
+        running = Counter([each.model.id for each in reports.values() if each])
         found = [row.unit for row in _named(rows, view.search)]
         shown = [
             (unit.name, reports[unit.name], orders.get(unit.name))
