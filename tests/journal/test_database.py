@@ -15,12 +15,12 @@ from ethanose.unit.journal import database, schema
 from ethanose.unit.journal.database import FILE_NAME, Journal, PowerOn
 from support.fleet_messages import alert, at, evidence, recording_part, summary
 
-DRIVE = PowerOn("boot", ("a", "b"), unit_id="van-1")
+DRIVE = PowerOn("boot", ("a", "b", "c"), unit_id="van-1")
 VERSION_1 = Path(__file__).with_name("journal-v1.sqlite")
 
 
 def noise(first_s=0, rows=120):
-    return Samples(first_s + np.arange(rows) / 2, np.random.default_rng(0).random((rows, 2)))
+    return Samples(first_s + np.arange(rows) / 2, np.random.default_rng(0).random((rows, 3)))
 
 
 def numbers(messages):

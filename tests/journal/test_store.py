@@ -72,6 +72,25 @@ def test_a_message_that_is_sent_again_says_so(start):
     assert [each.resent for each in store.outbox()] == [True, True, False]
 
 
+def test_the_file_is_opened_once_and_only_as_much_is_read_as_is_asked_for(start, tmp_path):
+    store = start()
+    store.save([A, B, C])
+    opened = store.read(lambda journal: journal)
+    tamper(tmp_path, f"UPDATE messages SET payload = 'never read' WHERE id = '{C.id}'")
+    store.save(delivered=[A.id])
+    assert ids(store.outbox(limit=1)) == [B.id] and store.read(lambda journal: journal) is opened
+
+
+def test_what_was_accepted_but_could_not_be_marked_is_passed_over(start, disk):
+    store = start()
+    store.save([A, B, C, *(alert("other", exposure=name) for name in "wxyz")])
+    store.save(delivered=[A.id])
+    disk.error = OSError(30, "Read-only file system")
+    store.save([new := alert(exposure="d"), summary("other")], delivered=[B.id, "w-raised"])
+    assert ids(store.outbox(limit=1)) == [C.id] and store.outbox()[1] == new
+    assert ids(store.outbox_of_others()) == ["x-raised"]
+
+
 def test_the_cap_is_kept(start):
     store = start(cap_mb=1.2)
     for _ in range(4):
@@ -80,12 +99,13 @@ def test_the_cap_is_kept(start):
 
 
 def test_one_thread_may_open_it_and_another_use_it_but_a_second_unit_may_not(start, tmp_path):
-    store = start()
+    store = start(folder=(folder := tmp_path / "new/state"))
     (other := threading.Thread(target=store.save, args=[[A]])).start()
     other.join()
     assert store.fault is None and store.progress[0]
     with pytest.raises(EthanoseError, match="another unit is running"):
-        Store(tmp_path, 2, Identity("van-2", "unit-default"), PowerOn("b", ("a",)))
+        Store(folder, 2, Identity("van-2", "unit-default"), PowerOn("b", ("a",)))
+    assert (folder / "lock").exists()  # as every release names it
 
 
 def test_on_a_full_disk_messages_wait_in_memory_and_are_written_once_it_has_room(start, disk):
@@ -159,7 +179,7 @@ def test_a_bug_is_not_taken_for_damage(start, disk, tmp_path, caplog, error):
 def test_a_damaged_row_sets_the_file_aside_and_keeps_what_came_before(
     start, tmp_path, monkeypatch, spoiled
 ):
-    store = start()
+    store = start(board="pi")
     store.save([A, B, C, *(evidence(part=part) for part in range(3))], {"x": b"1"})
     before = store.progress[0]
     monkeypatch.setattr(recovery, "MOST_UNWRITTEN", 1)
@@ -171,7 +191,7 @@ def test_a_damaged_row_sets_the_file_aside_and_keeps_what_came_before(
     tamper(tmp_path, "DROP TABLE samples")
     assert store.save([C]) and "journal-damaged-boot-2.sqlite" in store.fault
     assert len(list(tmp_path.glob("journal-damaged-*.sqlite"))) == 2
-    after, store = store.progress[0], start()
+    after, store = store.progress[0], start(board="pi")
     store.save()
     assert ids(store.outbox()) == [A.id, B.id, C.id] and store.notes["x"] == b"1"
     assert (store.fault, store.progress[0]) == (None, after)
@@ -231,7 +251,7 @@ def test_what_was_learned_stays_with_the_sensors_that_it_describes(
     assert store.progress[0] != journal_id and (f"({first[0]})" in caplog.text) is not kept
     if then[1] == "pi-b":
         store.save(notes={notes.memory(False): b"9"})
-        assert learned(start(*first)) == [1, 2, 3] and learned(start(*then))[0] == 9
+        assert learned(start("renamed", first[1])) == [1, 2, 3] and learned(start(*then))[0] == 9
 
 
 def test_waiting_messages_follow_a_unit_only_from_its_default_id(start):

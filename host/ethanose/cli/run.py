@@ -1,7 +1,6 @@
 """`ethanose run`."""
 
 import logging
-import os
 import signal
 from functools import partial
 from pathlib import Path
@@ -46,23 +45,25 @@ def command(config: Path | None, speed: float, **overrides: Any) -> None:
     """
     hang_ups: list[int] = []
     _on_hang_up(lambda number, _: hang_ups.append(number))  # the default would end the process
-    # OpenBLAS would start a spinning thread for each core, and no matrix here is large.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from ethanose.unit.clock import Clock
-    from ethanose.unit.service.loop import Service
-    from ethanose.unit.service.systemd import notify
-    from ethanose.unit.settings import load_settings
+    from ethanose.unit.footprint import starting_up
 
-    read_settings = partial(load_settings, config, **overrides)
-    settings = read_settings()
-    if not speed > 0 or (speed != 1 and settings.source == "spi"):
-        raise click.BadParameter("must be above 0, and 1 for real sensors", param_hint="--speed")
-    if overrides["notify_file"]:  # one named in the settings is a fault, and stops no drive
-        from ethanose.notifying.destinations import read_destinations
-
-        read_destinations(overrides["notify_file"])
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    service = Service(settings, clock=Clock(speed), notify=notify)
+    with starting_up():
+        from ethanose.unit.clock import Clock
+        from ethanose.unit.service.loop import Service
+        from ethanose.unit.service.systemd import notify
+        from ethanose.unit.settings import load_settings
+
+        read_settings = partial(load_settings, config, **overrides)
+        settings = read_settings()
+        if not speed > 0 or (speed != 1 and settings.source == "spi"):
+            message = "must be above 0, and 1 for real sensors"
+            raise click.BadParameter(message, param_hint="--speed")
+        if overrides["notify_file"]:  # a bad one in the settings is a fault, and stops no drive
+            from ethanose.notifying.destinations import read_destinations
+
+            read_destinations(overrides["notify_file"])
+        service = Service(settings, clock=Clock(speed), notify=notify)
     for ending in signal.SIGINT, signal.SIGTERM:
         signal.signal(ending, lambda *_: service.stop())
     _on_hang_up(lambda *_: service.reload(read_settings))
