@@ -9,7 +9,8 @@ from ethanose.owner.export import reading
 from ethanose.recordings.reader import read_recording
 from ethanose.unit.journal import notes
 from ethanose.unit.journal.database import FILE_NAME
-from support.unit_rig import air, drive
+from support.broker import wait_for
+from support.unit_rig import air, alerts, drive
 
 
 def test_a_journal_of_version_1_opens_whole(offline, cli, tmp_path):
@@ -37,3 +38,16 @@ def test_a_journal_of_version_1_opens_whole(offline, cli, tmp_path):
     samples = read_recording(tmp_path / "out.csv").samples
     assert (samples.values.shape, samples.values.sum()) == ((1000, 7), 2_110_462)
     assert set(samples.supply_v) == {5.0}
+
+
+def test_the_alerts_that_wait_in_it_are_numbered_and_sent(online, heard):
+    online.state_dir.mkdir()
+    shutil.copy(
+        Path(__file__).parents[1] / "journal/journal-v1.sqlite", online.state_dir / FILE_NAME
+    )
+    assert drive(online, air(10)).state().sent["alerts"] == (1, 2)
+    wait_for(lambda: len(alerts(heard)) == 2)
+    assert [(each.kind, each.number, each.course) for each in alerts(heard)] == [
+        ("raised", 1, None),
+        ("cleared", 2, None),
+    ]

@@ -45,25 +45,25 @@ def command(config: Path | None, speed: float, **overrides: Any) -> None:
     """
     hang_ups: list[int] = []
     _on_hang_up(lambda number, _: hang_ups.append(number))  # the default would end the process
-    from ethanose.unit.footprint import starting_up
+    from ethanose.unit.footprint import keep_small
 
+    keep_small()
+    from ethanose.unit.clock import Clock
+    from ethanose.unit.service.loop import Service
+    from ethanose.unit.service.systemd import notify
+    from ethanose.unit.settings import load_settings
+
+    read_settings = partial(load_settings, config, **overrides)
+    settings = read_settings()
+    if not speed > 0 or (speed != 1 and settings.source == "spi"):
+        message = "must be above 0, and 1 for real sensors"
+        raise click.BadParameter(message, param_hint="--speed")
+    if overrides["notify_file"]:  # a bad one in the settings is a fault, and stops no drive
+        from ethanose.notifying.destinations import read_destinations
+
+        read_destinations(overrides["notify_file"])
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    with starting_up():
-        from ethanose.unit.clock import Clock
-        from ethanose.unit.service.loop import Service
-        from ethanose.unit.service.systemd import notify
-        from ethanose.unit.settings import load_settings
-
-        read_settings = partial(load_settings, config, **overrides)
-        settings = read_settings()
-        if not speed > 0 or (speed != 1 and settings.source == "spi"):
-            message = "must be above 0, and 1 for real sensors"
-            raise click.BadParameter(message, param_hint="--speed")
-        if overrides["notify_file"]:  # a bad one in the settings is a fault, and stops no drive
-            from ethanose.notifying.destinations import read_destinations
-
-            read_destinations(overrides["notify_file"])
-        service = Service(settings, clock=Clock(speed), notify=notify)
+    service = Service(settings, clock=Clock(speed), notify=notify)
     for ending in signal.SIGINT, signal.SIGTERM:
         signal.signal(ending, lambda *_: service.stop())
     _on_hang_up(lambda *_: service.reload(read_settings))

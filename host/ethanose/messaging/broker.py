@@ -58,6 +58,12 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
             "or mqtt://HOST[:PORT] for none"
         )
 
+    def check_files(self) -> None:
+        """Raise EthanoseError if a file that these settings name cannot be used."""
+        self.password()
+        if self.ca_file or self.cert_file:
+            self.tls_context()
+
     def password(self) -> str | None:
         return read_password(self.password_file) if self.password_file else None
 

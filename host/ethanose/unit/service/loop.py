@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
 from functools import partial
@@ -61,7 +62,10 @@ class Service:
         notify: Callable[[str], object] = lambda message: None,
     ) -> None:
         self._clock, self._tell_systemd = clock or Clock(), notify
-        self._circuit, self._stopping = settings.circuit, False
+        self._settings, self._stopping = settings, False
+        self._network: Network | None = None
+        self._buzzer: Annunciator | None = None
+        self._opening: Future[None] | None = None
         self._reading = Reading(())
         self._feed_faults: dict[str, str | None] = {}
         self._saved_s, self._checked_at = 0.0, -math.inf
@@ -73,14 +77,12 @@ class Service:
             self._feed = keep(closing((source or partial(open_source, settings.source))(model)))
             self._reporter = Reporter(settings, model, self._clock, self._feed.simulated)
             self._reporter.use(model, info)
-            self._network = self._open_network(settings, opened)
+            if settings.broker:
+                settings.broker.check_files()
+            self._outputs = keep(ExitStack())  # closed after the journal, which sends through them
             self._notifier = _open_notifier(settings, opened)
             self._journal = keep(closing(self._open_journal(settings, model)))
             self._sensor_socket = keep(closing(SensorSocket(settings, self._broker_problem)))
-            self._buzzer = None
-            if (pins := settings.buzzer).in_use:
-                buzzer = Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)
-                self._buzzer = keep(closing(buzzer))
             self._opened = opened.pop_all()
 
     def state(self) -> UnitState:
@@ -119,14 +121,22 @@ class Service:
             self.stop()
             thread.join()
 
-    def _open_network(self, settings: Settings, opened: ExitStack) -> "Network | None":
-        if settings.broker is None:
-            return None
-        from ethanose.unit.service.network import Network
+    def _open_outputs(self, wait: bool) -> None:
+        """Open the buzzer and the network. With `wait`, give the broker a moment to answer."""
+        settings, keep = self._settings, self._outputs.enter_context
+        if (pins := settings.buzzer).in_use:
+            buzzer = keep(closing(Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)))
+            buzzer.show(State.WARMING_UP)
+            self._buzzer = buzzer
+            self._gather()  # so that the first state says if it does not work
+        if settings.broker:
+            from ethanose.unit.service.network import Network
 
-        network = Network(settings.broker, settings, self._reporter, self._models)
-        opened.callback(network.uplink.close)
-        return network
+            network = Network(
+                settings.broker, settings, self._reporter, self._models, self._journal
+            )
+            keep(closing(network.uplink)).start(wait)
+            self._network = network
 
     def _open_journal(self, settings: Settings, model: Model) -> JournalThread:
         """Also take up what the last run left: its memory, and any message that it owed."""
@@ -147,22 +157,18 @@ class Service:
         reporter.last_swab = recall(notes.last_swab(simulated), date)
         owed = [recall(name, OUTBOX[leaf]) for leaf, name in notes.UNFINISHED.items()]
         journal = JournalThread(store, self._notifier)
-        if self._network:
-            self._network.attach(journal)
         # This write is made even if nothing is owed, since only a write shows a read-only disk.
         journal.save(list(filter(None, owed)), self._unfinished())
         return journal
 
     def _begin(self) -> float | None:
-        self._show(State.WARMING_UP)
         self._clock.start()
         synced = self._timekeeper.check()
         self._gather()
         if self._notifier:
             self._notifier.start()
-        if self._network:
-            # A recording can wait for the broker, and might be over before it has answered.
-            self._network.uplink.start(wait=self._feed.simulated)
+        if self._clock.speed != 1:  # a recording that is played fast might be over without them
+            self._open_outputs(wait=self._feed.simulated)
         self._clock.start()
         first_s = self._feed.next_time_s(self._clock)
         self._clock.start(first_s or 0.0)
@@ -171,6 +177,10 @@ class Service:
         envelope = self._reporter.envelope
         log.info("%s: drive %s has begun", envelope.unit_id, envelope.boot_id)
         self._tell_systemd("READY=1")
+        if self._clock.speed == 1:  # their libraries are slow to load, and sampling need not wait
+            opener = self._opened.enter_context(ThreadPoolExecutor(1, "opening"))
+            self._opening = opener.submit(self._open_outputs, wait=False)
+            opener.shutdown(wait=False)
         return first_s
 
     def _wait_until(self, time_s: float) -> bool:
@@ -244,7 +254,7 @@ class Service:
         self._saved_s = self._reporter.time_s
         memory = {
             notes.memory(self._feed.simulated): encode(self._batcher.detector.memory),
-            notes.circuit(self._feed.simulated): encode(self._circuit),
+            notes.circuit(self._feed.simulated): encode(self._settings.circuit),
         }
         self._journal.save(messages, self._unfinished() | memory, self._batcher.take_samples())
 
@@ -262,6 +272,10 @@ class Service:
         """What goes by real time, and must not wait for a window."""
         self._checked_at = time.monotonic()
         self._tell_systemd("WATCHDOG=1")
+        if self._opening and self._opening.done():
+            self._opening.result()  # an error in it ends the unit, as it would have at the start
+            self._opening = None
+            self._show(self._reporter.window.state)
         if self._timekeeper.check():
             self._date()
         if self._test_sounds_until and self._checked_at > self._test_sounds_until:
@@ -304,7 +318,9 @@ class Service:
         self._reporter.faults, self._reporter.progress = faults, self._journal.store.progress
 
     def _broker_problem(self) -> str | None:
-        return (self._network.uplink.outage or self._network.refusal) if self._network else None
+        if network := self._network:
+            return network.uplink.outage or network.refusal
+        return f"{broker.url}: no answer yet" if (broker := self._settings.broker) else None
 
     def _deliver(self) -> None:
         """Give the outbox, and then the notifications, a little time to empty."""

@@ -23,22 +23,24 @@ log = logging.getLogger(__name__)
 
 
 class Network:
-    """Construction checks the broker's files. Nothing is sent before `start`."""
+    """Nothing is sent before `uplink.start`."""
 
     def __init__(
-        self, broker: Broker, settings: Settings, reporter: Reporter, models: Models
+        self,
+        broker: Broker,
+        settings: Settings,
+        reporter: Reporter,
+        models: Models,
+        journal: JournalThread,
     ) -> None:
-        self._unit, self._models = settings.unit_id, models
+        self._unit, self._models, self._journal = settings.unit_id, models, journal
         self._receiver = Receiver(self._unit, reporter.envelope.boot_id, settings.owner_key)
         self._under_way: set[str] = set()  # commands, by id
         self._complaints: set[str] = set()
         handlers = {topics.resend(self._unit): self._guarded(self._resend)}
         if settings.owner_key:
             handlers[commands.topic(self._unit)] = self._guarded(self._obey)
-        self.uplink = Uplink(broker, settings, reporter, handlers, lambda: self._journal.later())
-
-    def attach(self, journal: JournalThread) -> None:
-        self._journal: JournalThread = journal
+        self.uplink = Uplink(broker, settings, reporter, handlers, journal.later)
         self.delivery = journal.delivery = Delivery(journal.store, self.uplink, journal.later)
 
     @property
