@@ -152,7 +152,7 @@ def megabytes_a_month(settings):
         topic: len(topic) + len(payload) + MESSAGE_BYTES for topic, payload, _ in heard.messages
     }
     state, window = size[topics.state("van")], size[topics.windows("van")]
-    trip = HANDSHAKE_BYTES + size[topics.discovery("van")] + 3 * state
+    trip = HANDSHAKE_BYTES + size[topics.discovery("van")] + size[topics.drives("van")] + 3 * state
     for name, window_s, heartbeat_s in [
         ("defaults", 5, 60),
         ("windows_every_s = 60", 60, 60),
