@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from pathlib import Path
 from typing import Self
 
@@ -246,5 +246,5 @@ def send_test(destinations: Sequence[Destination]) -> list[Status]:
             return Status(destination.name, str(error))
         return Status(destination.name, None)
 
-    with ThreadPoolExecutor(len(destinations) or 1) as pool:
+    with futures.ThreadPoolExecutor(len(destinations) or 1) as pool:
         return list(pool.map(attempt, destinations))
