@@ -1,48 +1,33 @@
-"""The shipped configuration and ACL, in a real Mosquitto, with certificates made as documented."""
+"""The shipped configuration and ACL, in a real Mosquitto, set up by the server's own commands."""
 
-import subprocess
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
+from msgspec.structs import replace
 
 from ethanose.dashboard.server import Dashboard
 from ethanose.errors import EthanoseError
 from ethanose.impairment.fusion.service import Fuser
-from ethanose.messaging import topics
-from ethanose.messaging.broker import Broker
+from ethanose.messaging import commands, topics
 from ethanose.messaging.client import Client
-from support.broker import Listener, Mosquitto, wait_for
+from ethanose.messaging.payloads import OUTBOX
+from support.broker import Listener, wait_for
 from support.fleet_messages import alert, score, state, wire
-
-SHIPPED = Path(__file__).parents[2] / "broker"
-ACCOUNTS = "van-1", "van-2", "dashboard", "homeassistant", "fuse", "scores"
+from support.server import Server
 
 
 @pytest.fixture
-def login(program, tmp_path):
-    """`login(account)` gives the way in to a broker that differs only in its port and folder."""
-    program("openssl")
-    subprocess.run([SHIPPED / "make-certificates", "127.0.0.1", tmp_path], check=True)
-    (tmp_path / "passwords").touch()
-    for name in ACCOUNTS:
-        (tmp_path / name).write_text(f"{name}'s own", encoding="utf-8")
-        add = [program("mosquitto_passwd"), "-b", tmp_path / "passwords", name, f"{name}'s own"]
-        subprocess.run(add, check=True)
-    (tmp_path / "acl").write_bytes((SHIPPED / "acl").read_bytes())
-    server = Mosquitto(program("mosquitto"), tmp_path)
-    config = (SHIPPED / "ethanose.conf").read_text(encoding="utf-8")
-    config = config.replace("listener 8883", f"listener {server.port} 127.0.0.1")
-    config = config.replace("/etc/mosquitto/ethanose", str(tmp_path))
-    # As Debian's own mosquitto.conf begins, before it includes conf.d.
-    debian = f"user {tmp_path.owner()}\npersistence true\npersistence_location {tmp_path}/\n"
-    (tmp_path / "mosquitto.conf").write_text(debian + config, encoding="utf-8")
+def login(program, cli, tmp_path, monkeypatch):
+    """`login(account)` gives the way in to a server that has two cars and all the subscribers."""
+    with Server(program, cli, tmp_path, monkeypatch) as server:
+        server.command("add", "van-1", "van-2", "--out", tmp_path)
+        for name in "homeassistant", "scores", "reader":
+            server.add_subscriber(name)
 
-    def login(name, **changes):
-        how = {"username": name, "password_file": tmp_path / name, "ca_file": tmp_path / "ca.crt"}
-        return Broker(**{"url": f"127.0.0.1:{server.port}"} | how | changes)
+        def login(name, **changes):
+            return replace(server.login(name), **changes)
 
-    login.server = server
-    with server:
+        login.server = server.mosquitto
         yield login
 
 
@@ -51,12 +36,19 @@ def accepted(client, topic):
 
 
 def test_each_account_can_write_its_own_topics_and_no_others(login):
-    own = {leaf("van-1") for leaf in (topics.status, topics.state, topics.windows, topics.alerts)}
+    own = {
+        leaf("van-1")
+        for leaf in (topics.status, topics.state, topics.windows, commands.reply_topic)
+    }
+    own |= {topics.of("van-1", leaf) for leaf in OUTBOX}
     verdict, watch = topics.verdict("van-1"), topics.impairment("van-1", "watch")
+    asked = {commands.topic("van-1"), topics.resend("van-1")}
+    wiped = {topics.status("van-1"), topics.state("van-1"), topics.discovery("van-1")}
     may_write = {
-        "van-1": {*own, verdict, watch, topics.discovery("van-1")},
+        "van-1": {*own, *asked, verdict, watch, topics.discovery("van-1")},
         "van-2": set(),
-        "dashboard": set(),
+        "dashboard": asked | wiped,
+        "reader": set(),
         "homeassistant": {"homeassistant/status"},
         "fuse": {verdict},
         "scores": {watch},
@@ -80,10 +72,29 @@ def test_a_car_hears_nothing_about_another(login):
         assert [topic for topic, *_ in car.messages] == ["homeassistant/status"]
 
 
-def test_nobody_gets_in_without_tls_and_a_password(login, tmp_path):
+def test_commands_and_fetched_drives_reach_only_those_they_are_for(login):
+    private = [commands.topic("van-1"), topics.recordings("van-1")]
+    with ExitStack() as stack:
+        names = "van-1", "van-2", "dashboard", "homeassistant", "reader"
+        heard = {name: stack.enter_context(Listener(login(name))) for name in names}
+        assert accepted(heard["van-1"].client, topics.recordings("van-1"))
+        assert accepted(heard["dashboard"].client, commands.topic("van-1"))
+        last = [topics.resend("van-1"), topics.resend("van-2")]
+        assert all(accepted(heard["dashboard"].client, topic) for topic in last)
+        wait_for(lambda: all(any(map(each.on, last)) for each in heard.values()))
+    assert {name: [topic for topic in private if heard[name].on(topic)] for name in names} == {
+        "van-1": private[:1],
+        "van-2": [],
+        "dashboard": private,
+        "homeassistant": [],
+        "reader": [],
+    }
+
+
+def test_nobody_gets_in_without_tls_and_a_password(login):
     for broker in (
         login("van-1", username=None, password_file=None),
-        login("van-1", password_file=tmp_path / "van-2"),
+        login("van-1", password_file=login("van-2").password_file),
         login("van-1", url=login.server.url, ca_file=None),
     ):
         with Client(broker, "stranger") as client, pytest.raises(EthanoseError):
