@@ -76,6 +76,10 @@ def test_alcohol_in_either_of_two_units_with_one_id_shows():
     presence.hear_state(state(state="alcohol", boot_id="a", journal_id="j1"), False, NOW_S)
     presence.hear_status(b"offline", NOW_S)
     presence.hear_state(state(boot_id="b", journal_id="j2"), False, NOW_S)
+    assert presence.state(NOW_S) == "alcohol"
+    presence.hear_status(b"online", NOW_S)
+    assert presence.state(NOW_S + 4) == "clear"  # the first never came back: it had a new card
+    presence.hear_window(window(state="alcohol", boot_id="a"), NOW_S + 5)
     assert presence.state(NOW_S + 100) == "alcohol"
 
 

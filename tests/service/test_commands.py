@@ -78,6 +78,7 @@ def test_a_model_is_taken_kept_across_a_restart_and_rolled_back(owned, start):
     first, second = variant(1), variant(2)
     with start(owned) as order:
         assert order.state().takes_commands and not order(RollBack(MODEL.id)).done
+        assert not order.state().faults
         assert all(order(take(model)).done for model in (first, second, second))
     with start(owned) as order:
         model = order.state().model

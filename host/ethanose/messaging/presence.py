@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ethanose.detection import State
 from ethanose.errors import EthanoseError
 from ethanose.messaging import topics
@@ -9,6 +11,7 @@ from ethanose.messaging.payloads import Message, Telemetry, UnitState
 
 _HEARTBEATS_MISSED = 2.5
 _WINDOWS_MISSED = 3
+_RETURN_S = 3.0  # a unit that is thrown off the broker by another is back within this time
 _FIRST_HEARTBEAT_S = 60.0  # assumed until a unit has stated its own
 
 
@@ -39,8 +42,8 @@ class Presence:
     reported_s: float | None = None  # when `report` was last known to hold
     hears_windows: bool = False
     _live: bool = False  # whether a live message has vouched for `report`
-    _replaced_boot_id: str | None = None  # of the live report before this drive's
-    _other: tuple[UnitState, float] | None = None  # another unit with this id, and when it spoke
+    _earlier: UnitState | None = None  # the last live report with another `boot_id`
+    _shared_until_s: float = 0.0  # until then, that report is taken for a second unit's
 
     def reconnected(self) -> None:
         """Call when the subscriber connects again: the unit may have gone in the meantime."""
@@ -54,12 +57,12 @@ class Presence:
     def hear_state(self, report: UnitState, retained: bool, now_s: float) -> None:
         before = self.report
         if before and self._live and not retained and report.boot_id != before.boot_id:
-            # A restart also brings a new `boot_id`. But it keeps the journal, and the old
-            # `boot_id` never speaks again.
-            journals = {before.journal_id, report.journal_id} - {None}
-            if len(journals) == 2 or report.boot_id == self._replaced_boot_id:
-                self._other = before, self.reported_s or now_s
-            self._replaced_boot_id = before.boot_id
+            # A restart also brings a new `boot_id`, but then the old one never speaks again.
+            if self._earlier and report.boot_id == self._earlier.boot_id:
+                self._shared_until_s = now_s + self.patience_s
+            elif len({before.journal_id, report.journal_id} - {None}) == 2:
+                self._shared_until_s = max(self._shared_until_s, now_s + _RETURN_S)
+            self._earlier = before
         self.report, self.reported_s = report, sent_s(report, retained, now_s)
         self._live = not retained or (self._live and report == before)
         if self.online is None and not retained:
@@ -71,6 +74,9 @@ class Presence:
             self.reported_s, self._live = now_s, True
             if self.online is None:
                 self.online, self.status_s = True, now_s
+        elif self._earlier and window.boot_id == self._earlier.boot_id:
+            self._earlier = replace(self._earlier, state=window.state)
+            self._shared_until_s = now_s + self.patience_s
 
     @property
     def patience_s(self) -> float:
@@ -79,9 +85,7 @@ class Presence:
 
     def other_unit(self, now_s: float) -> UnitState | None:
         """The latest report of a second unit that uses this id, if one has been heard lately."""
-        if self._other and now_s - self._other[1] <= self.patience_s:
-            return self._other[0]
-        return None
+        return self._earlier if now_s <= self._shared_until_s else None
 
     def state(self, now_s: float) -> State | None:
         """The cabin's state now, or None if that is not known."""

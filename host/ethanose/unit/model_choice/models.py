@@ -21,6 +21,10 @@ from ethanose.unit.settings import Settings
 log = logging.getLogger(__name__)
 
 
+class NothingToRollBack(EthanoseError):
+    """It is no fault of the unit: an owner may well tell a whole fleet to roll back."""
+
+
 class Choice(NamedTuple):
     model: Model  # made to read this unit's sensors, and with this unit's calibration
     info: ModelInfo
@@ -39,12 +43,17 @@ class Models:
         self._configured, error = load_configured(settings)
         self._fitting = find_fitting(self._configured)
         self.choice, sent_error = self._choose()
-        self.fault = _stays(error or sent_error)
+        self._unreadable = _stays(error or sent_error)
+        self._refused: str | None = None
         self._changes: queue.SimpleQueue[tuple[Callable[[], str], Future[str]]]
         self._changes = queue.SimpleQueue()
         self._working: threading.Thread | None = None
         self._answer: Callable[[], object] | None = None  # to give once the change is in use
         self._ask(self._keep_copy)
+
+    @property
+    def fault(self) -> str | None:
+        return self._refused or self._unreadable
 
     def reload(self, reread: Callable[[], Settings] | None = None) -> Future[str]:
         """Load the model from the file that `reread()` now names."""
@@ -86,8 +95,9 @@ class Models:
         try:
             self._answer = partial(outcome.set_result, change())
         except Exception as error:  # whatever a strange model causes, the old one goes on
-            self.fault = _stays(error)
-            self._answer = partial(outcome.set_exception, EthanoseError(self.fault))
+            if not isinstance(error, NothingToRollBack):
+                self._refused = _stays(error)
+            self._answer = partial(outcome.set_exception, EthanoseError(_stays(error)))
 
     def _keep_copy(self) -> str:
         keep_copy(self._settings, self._configured)
@@ -104,7 +114,7 @@ class Models:
             raise
         finally:
             keep_copy(settings, self._configured)  # the next start looks for it under this name
-        self.fault = _stays(error)
+        self._refused, self._unreadable = None, _stays(error)
         log.info("model %s is in use; any other new setting needs a restart", self.choice.info.id)
         return ""
 
@@ -129,12 +139,12 @@ class Models:
         if from_id != self.choice.info.id:  # the same command again, or one for a refused model
             return self._switch(self._with_sent(ids))
         if not ids:
-            raise EthanoseError("there is no earlier model to roll back to")
+            raise NothingToRollBack("there is no earlier model to roll back to")
         return self._switch(self._with_sent(ids[:-1]))
 
     def _switch(self, choice: Choice) -> str:
         self._sent().record(choice.sent_ids)
-        self.choice, self.fault = choice, None
+        self.choice, self._refused = choice, None
         return f"model {choice.info.id} is in use"
 
     def _sent(self) -> SentModels:

@@ -135,8 +135,8 @@ class Service:
             network = Network(
                 settings.broker, settings, self._reporter, self._models, self._journal
             )
-            keep(closing(network.uplink)).start(wait)
             self._network = network
+            keep(closing(network.uplink)).start(wait)
 
     def _open_journal(self, settings: Settings, model: Model) -> JournalThread:
         """Also take up what the last run left: its memory, and any message that it owed."""
