@@ -4,14 +4,15 @@ import math
 import random
 import sqlite3
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 
 import psutil
 import pytest
 from msgspec.structs import replace
 
-from ethanose.messaging import topics
+from ethanose.messaging import parts, topics
+from ethanose.owner.export import reading
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.clock import Clock
 from ethanose.unit.journal.database import FILE_NAME
@@ -23,12 +24,16 @@ from support.unit_rig import (
     air,
     alerts,
     drive,
+    evidence,
     faults,
     journalled,
     outbox,
     process,
     recording,
+    summaries,
 )
+
+VAN = topics.of("van", "+")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +46,7 @@ def test_no_alert_is_lost_to_kills_while_the_broker_stops_freezes_and_restarts(
     write_recording(file, recording(air(4000, *((at, at + 60) for at in range(150, 4000, 200)))))
     with (
         Mosquitto(program("mosquitto"), tmp_path / "broker", keep=True) as server,
-        Listener(server.broker, topics.alerts("van"), durable=[topics.alerts("van")]) as heard,
+        Listener(server.broker, VAN, durable=[VAN]) as heard,
     ):
         options = "--source", f"mock:{file}", "--speed", 2000, "--broker", server.url
         for kill in range(kills):
@@ -62,6 +67,11 @@ def test_no_alert_is_lost_to_kills_while_the_broker_stops_freezes_and_restarts(
         drive(replace(offline, broker=server.broker), air(1))
         written = journalled(offline.state_dir)
         wait_for(lambda: {a.id for a in alerts(heard)} >= {a.id for a in written})
+        with reading(offline.state_dir) as journal:
+            drives = {each.boot_id for each in journal.drives()}
+        wait_for(lambda: {each.boot_id for each in summaries(heard)} == drives)
+        assert not outbox(offline.state_dir, "evidence")
+        wait_for(lambda: curves(heard) == {alert.exposure_id for alert in written})
     assert outbox(offline.state_dir) == [] and not list(offline.state_dir.glob("*damaged*"))
     assert list(dict.fromkeys(alerts(heard))) == written  # in order, and repeats are identical
     ends = Counter(alert.exposure_id for alert in written if alert.kind == "cleared")
@@ -69,6 +79,14 @@ def test_no_alert_is_lost_to_kills_while_the_broker_stops_freezes_and_restarts(
     interrupted = sum(alert.reason == "interrupted" for alert in written)
     print(f"{len(written)} alerts, {len(alerts(heard))} heard, {interrupted} interrupted")
     assert len(written) >= kills
+
+
+def curves(heard):
+    """The exposures whose evidence has all arrived."""
+    found = defaultdict(list)
+    for part in evidence(heard):
+        found[part.exposure_id].append(part)
+    return {exposure_id for exposure_id, own in found.items() if parts.complete(own)}
 
 
 class Unwired(Playback):

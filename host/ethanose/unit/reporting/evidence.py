@@ -20,7 +20,7 @@ BEFORE_S, AFTER_S = 600.0, 120.0  # a drinker's breath can build for minutes bef
 ROW_EVERY_S = 5.0
 PART_EVERY_S = 60.0
 _CLOSEST_ROWS_S = 4.0  # so that a model with short windows keeps to the data budget
-_ROWS_A_PART = 64  # for eight sensors this is under 16 kB, whatever the places are called
+_ROWS_A_PART = 61  # for eight sensors this is under 16 kB, whatever the places are called
 
 
 class _Moment(NamedTuple):

@@ -23,10 +23,6 @@ def strength_of(window: Window) -> float | None:
 
 
 def portable_readings(counts: Floats, front_end: FrontEnd) -> tuple[list[Numbers], Unit]:
-    """Rows of counts as a recording holds them. Whole numbers are written without a `.0`."""
+    """Rows of counts as a recording holds them, and their unit."""
     values, unit = portable(np.asarray(counts, dtype=float), front_end)
-    rows = [
-        tuple(int(each) if each.is_integer() else rounded(each, 3) for each in row)
-        for row in values.tolist()
-    ]
-    return rows, unit
+    return [all_rounded(row, 3) for row in values.tolist()], unit

@@ -10,7 +10,7 @@ from ethanose.messaging.payloads import RecordingPart, Row
 from ethanose.unit.journal.database import PowerOn
 from ethanose.unit.reporting.numbers import portable_readings, rounded
 
-_ROWS_A_PART = 120  # for eight sensors this is under 16 kB
+_ROWS_A_PART = 60  # for eight sensors this is under 16 kB
 
 
 def recording_parts(

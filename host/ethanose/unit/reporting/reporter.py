@@ -34,6 +34,7 @@ from ethanose.unit.reporting.numbers import all_rounded, rounded, strength_of
 from ethanose.unit.settings import Settings, suggest
 
 _LATE_S = 2.0  # a heartbeat is sent this early, since the service asks about once a second
+_FAULT_CHARACTERS = 800  # so that a state is never too large for a subscriber
 _PEAK_STEP = 1.05  # the state is sent again each time that the peak has grown by this factor
 
 
@@ -114,7 +115,9 @@ class Reporter:
             score=rounded(window.score, 3),
             strength=rounded(strength_of(window), 2),
             fault=self._fault(window),
-            faults=tuple(Fault(*each) for each in self.faults.items()),
+            faults=tuple(
+                Fault(part, text[:_FAULT_CHARACTERS]) for part, text in self.faults.items()
+            ),
             coverage=self.coverage.so_far,
             learning=self.learning,
             test=self.testing,
