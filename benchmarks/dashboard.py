@@ -1,12 +1,19 @@
-"""The dashboard with 5,000 units, through Mosquitto, on one core, read in Chromium.
+"""The dashboard on one core: with a large fleet through Mosquitto, and with a long history.
 
-    python benchmarks/dashboard.py
+    python benchmarks/dashboard.py [fleet [UNITS] | history [ALERTS]]
 
-Every unit's traces are filled first, so that memory is at its ceiling. Then each unit sends a
-window every 5 s and its state every minute, with five alerts a second, each sent twice. An alert
-is timed from its publication until the fleet page, the dearest to draw, counts it. The peer is the
-least that a subscriber can do: paho and json.loads. One connection carries all units' messages.
-Needs Linux, Mosquitto and Chromium.
+With no arguments it runs both, with 5,000 units and a million alerts. It needs Linux, Mosquitto
+and Chromium.
+
+Fleet: every unit's traces are filled first, so that memory is at its ceiling. Then each unit sends
+a window every 5 s and its state every minute. Five exposures begin each second. The alert is sent
+twice, five minutes of evidence and a drive's summary follow, and the unit's windows are stored for
+the rest of the run. An alert is timed from its publication until the open fleet page counts it.
+The peer is the least that a subscriber can do: paho and json.loads. One connection carries all.
+
+History: a store of 5,000 units holds the alerts, three to an exposure, over 400 days. A tenth of
+the exposures have a note, and a tenth wait. Each page and action is timed once. While alerts are
+exported or erased, the fleet page is fetched every second, and its slowest answer is given.
 """
 
 import csv
@@ -17,26 +24,34 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import httpx2
+import msgspec
 import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
-from ethanose.dashboard.fleet.traces import MOST_WINDOWS
+from ethanose.dashboard.fleet.traces import windows_kept
+from ethanose.dashboard.store import DAY_S, Store
 from ethanose.messaging import topics
 from ethanose.messaging.client import Client
 from ethanose.progress import track
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.broker import Mosquitto, wait_for
-from support.fleet_messages import alert, state, window, wire
+from support.fleet_messages import alert, at, evidence, state, summary, window, wire
 
-UNITS = [f"van-{number}" for number in range(5000)]
-FILLED_WINDOWS = MOST_WINDOWS
 SECONDS, STEPS_A_SECOND, ALERTS_A_SECOND = 60, 100, 5
+EXPOSURE = "/units/van-7/exposures/e7"
+PAGES = [
+    *("/", "/?search=van-42", "/alerts", "/upkeep", "/models", "/settings", "/activity"),
+    *("/units/van-7", "/units/van-7/drives", EXPOSURE, "/api/units", "/api/exposures?unit=van-7"),
+    "/api/recording?unit=van-7&exposure=e7",
+]
 PEER = """
 import json, sys, paho.mqtt.client as paho
 client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
@@ -82,86 +97,195 @@ def received(web):
     return int(re.search(r'id="received">([\d,]+)', web.get("/settings").text)[1].replace(",", ""))
 
 
-def fill(cars, web):
-    """Send fifteen minutes of windows as fast as the dashboard takes them."""
-    for unit in UNITS:
+def start(stack, folder):
+    """Start Mosquitto and the dashboard. Returns both, and a client of the page."""
+    binary = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
+    server = stack.enter_context(Mosquitto(binary, folder))
+    options = "--broker", server.url, "--port", 0, "--state-dir", folder
+    dashboard, line = on_one_core(stack, "-m", "ethanose", "dashboard", *options)
+    url = re.search(r"http://\S+", line)[0]
+    web = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=600))
+    wait_for(lambda: 'id="broker"' not in web.get("/").text)
+    return server, dashboard, web
+
+
+def curve(unit, exposure):
+    """Ten minutes of evidence, in two parts."""
+    return [evidence(unit, exposure, part, bool(part), (1.5, 3.25, 2.5) * 20) for part in (0, 1)]
+
+
+def report(unit):
+    return wire(state(unit, telemetry_s=5.0, journal_id="journal"))
+
+
+def time_request(dashboard, name, request):
+    before_s = cpu_s(dashboard)
+    elapsed_s = request().raise_for_status().elapsed.total_seconds()
+    print(f"{name:42}{1000 * elapsed_s:6.0f} ms,{1000 * (cpu_s(dashboard) - before_s):5.0f} of CPU")
+
+
+def time_pages(dashboard, web, addresses):
+    for address in addresses:
+        time_request(dashboard, address, partial(web.get, address))
+
+
+def fill(cars, web, units):
+    """Send windows until the traces are full, as fast as the dashboard takes them."""
+    for unit in units:
+        cars.publish(*report(unit), retain=True)
         cars.publish(topics.status(unit), topics.ONLINE, retain=True)
-    for turn in track(range(FILLED_WINDOWS), "Filling the traces"):
-        for unit in UNITS:
+    for turn in track(range(windows_kept(len(units))), "Filling the traces"):
+        for unit in units:
             cars.publish(*wire(window(unit, time_s=5.0 * turn)))
-        while received(web) < (turn + 1) * len(UNITS):
-            time.sleep(0.15)
-    for unit in UNITS:
-        cars.publish(*wire(state(unit)), retain=True)
-    sent = (FILLED_WINDOWS + 2) * len(UNITS)
+        while received(web) < (turn + 2) * len(units):
+            time.sleep(0.5)
+    sent = (windows_kept(len(units)) + 2) * len(units)
     wait_for(lambda: received(web) == sent)
     return sent
 
 
-def drive(cars):
+def drive(cars, units):
     """Return the number of messages sent, and when each alert was."""
-    sent, alerts_s, began = 0, [], time.monotonic()
-    each_step = len(UNITS) // 5 // STEPS_A_SECOND
+    sent, alerts_s, exposed, began = 0, [], {}, time.monotonic()
+    each_step = len(units) // 5 // STEPS_A_SECOND
     for step in track(range(SECONDS * STEPS_A_SECOND), "Driving"):
         time.sleep(max(began + step / STEPS_A_SECOND - time.monotonic(), 0))
         for number in range(step * each_step, (step + 1) * each_step):
-            turn, index = divmod(number, len(UNITS))
-            cars.publish(*wire(window(UNITS[index], time_s=5.0 * (FILLED_WINDOWS + turn))))
+            turn, index = divmod(number, len(units))
+            unit, time_s = units[index], 1000 + 5.0 * turn
+            cars.publish(*wire(window(unit, time_s=time_s, exposure_id=exposed.get(unit))))
             if heartbeat := (turn + index) % 12 == 0:
-                cars.publish(*wire(state(UNITS[index])), retain=True)
+                cars.publish(*report(unit), retain=True)
             sent += 1 + heartbeat
         if step % (STEPS_A_SECOND // ALERTS_A_SECOND) == 0:
-            message = wire(alert(UNITS[step * 7 % len(UNITS)], exposure=f"e{step}"))
+            unit, exposure = units[len(alerts_s)], f"e{len(alerts_s)}"
+            exposed[unit] = exposure
             alerts_s.append(time.time())
-            cars.deliver(*message)
-            cars.deliver(*message)
-            sent += 2
+            raised, earlier_drive = alert(unit, exposure=exposure), summary(unit, "earlier")
+            for message in raised, raised, curve(unit, exposure)[0], earlier_drive:
+                cars.deliver(*wire(message))
+                sent += 1
     return sent, alerts_s
 
 
-def main():
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        binary = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
-        server = stack.enter_context(Mosquitto(binary, folder))
-        options = "--broker", server.url, "--port", 0, "--state-dir", folder
-        dashboard, line = on_one_core(stack, "-m", "ethanose", "dashboard", *options)
-        url = re.search(r"http://\S+", line)[0]
-        web = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=60))
-        wait_for(lambda: 'id="broker"' not in web.get("/").text)
-        cars = stack.enter_context(Client(server.broker, "cars"))
-        cars.require_connection()
+def fleet(stack, folder, count=5000):
+    units = [f"van-{number}" for number in range(count)]
+    server, dashboard, web = start(stack, folder)
+    cars = stack.enter_context(Client(server.broker, "cars"))
+    cars.require_connection()
+    before_s = cpu_s(dashboard)
+    filled = fill(cars, web, units)
+    most_a_second = filled / (cpu_s(dashboard) - before_s)
 
-        before_s = cpu_s(dashboard)
-        filled = fill(cars, web)
-        most_a_second = filled / (cpu_s(dashboard) - before_s)
+    peer, _ = on_one_core(stack, "-c", PEER, server.port)
+    chromium = stack.enter_context(sync_playwright()).chromium
+    page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    page.goto(str(web.base_url))
+    page.evaluate(f"() => {{ {WATCH_COUNT} }}")
+    before = {process: cpu_s(process) for process in (dashboard, peer)}
+    sent, alerts_s = drive(cars, units)
+    wait_for(lambda: received(web) - filled == sent, 600)
+    load = {process: (cpu_s(process) - then) / SECONDS for process, then in before.items()}
+    time.sleep(3)
+    shown_s = page.evaluate("shown")
+    page.close()
+    delays_ms = 1000 * (np.array(shown_s) - alerts_s[: len(shown_s)])
+    stored = list(csv.DictReader(web.get("/alerts.csv").text.splitlines()))
 
-        peer, _ = on_one_core(stack, "-c", PEER, server.port)
-        chromium = stack.enter_context(sync_playwright()).chromium
-        page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(url)
-        page.evaluate(f"() => {{ {WATCH_COUNT} }}")
-        before = {process: cpu_s(process) for process in (dashboard, peer)}
-        sent, alerts_s = drive(cars)
-        load = {process: (cpu_s(process) - then) / SECONDS for process, then in before.items()}
-        time.sleep(3)
-        shown_s = page.evaluate("shown")
-        delays_ms = 1000 * (np.array(shown_s) - alerts_s[: len(shown_s)])
-        stored = list(csv.DictReader(web.get("/alerts.csv").text.splitlines()))
+    print(f"{count:,} units, {sent / SECONDS:,.0f} messages a second for {SECONDS} s")
+    print(f"{'':24}{'of one core':>12}{'peak MB':>9}")
+    for name, process in ("dashboard, page open", dashboard), ("paho and json.loads", peer):
+        print(f"{name:24}{load[process]:>12.1%}{peak_mb(process):>9.0f}")
+    print(f"messages: {sent:,} sent, {received(web) - filled:,} received")
+    print(f"alerts: {len(alerts_s)} sent twice, {len(stored)} stored, {len(shown_s)} shown")
+    median, worst = np.percentile(delays_ms, [50, 99])
+    print(f"alert to page: median {median:.0f} ms, 99th percentile {worst:.0f} ms")
+    print(f"flat out: {most_a_second:,.0f} windows a second of CPU")
+    time_pages(dashboard, web, PAGES)
+    print(f"peak after those pages: {peak_mb(dashboard):.0f} MB")
 
-        print(f"{len(UNITS):,} units, {sent / SECONDS:,.0f} messages a second for {SECONDS} s")
-        print(f"{'':24}{'of one core':>12}{'peak MB':>9}")
-        for name, process in ("dashboard, page open", dashboard), ("paho and json.loads", peer):
-            print(f"{name:24}{load[process]:>12.1%}{peak_mb(process):>9.0f}")
-        print(f"messages: {sent:,} sent, {received(web) - filled:,} received")
-        print(f"alerts: {len(alerts_s)} sent twice, {len(stored)} stored, {len(shown_s)} shown")
-        median, worst = np.percentile(delays_ms, [50, 99])
-        print(f"alert to page: median {median:.0f} ms, 99th percentile {worst:.0f} ms")
-        print(f"flat out: {most_a_second:,.0f} windows a second of CPU")
-        for address in "/", "/?search=van-42", "/units/van-7", "/alerts", "/api/units":
-            best_s = min(web.get(address).elapsed.total_seconds() for _ in range(5))
-            print(f"GET {address}: {1000 * best_s:.0f} ms")
+
+def fill_history(folder, count):
+    """The rows are written straight into the store. Sending them would take a commit each."""
+    now_s, exposures = time.time(), count // 3
+
+    def rows():
+        for number in track(range(exposures), "Writing the history"):
+            unit, began_s = f"van-{number % 5000}", now_s - 400 * DAY_S * (1 - number / exposures)
+            ids = {"exposure": f"e{number}", "boot_id": f"drive{number}", "journal_id": "journal"}
+            alerts = [
+                (alert(unit, kind, time=at(began_s + later_s), **ids), began_s + later_s)
+                for kind, later_s in (("raised", 0), ("sustained", 240), ("cleared", 900))
+            ]
+            waiting = number % 10 == 7
+            acknowledged = (0, None) if waiting else (2, began_s + 1000)
+            row = unit, f"e{number}", began_s, began_s + 900, waiting, *acknowledged
+            yield *row, msgspec.json.encode(alerts)
+
+    columns = "unit, id, listed_s, received_s, waiting, acknowledged_stage, acknowledged_s, alerts"
+    with closing(Store(folder)) as store, store.database.transaction() as db:
+        db.executemany(f"INSERT INTO exposures ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows())
+        db.execute(
+            "INSERT INTO notes SELECT key, acknowledged_s, 'depot', NULL, text, text FROM ("
+            " SELECT *, iif(key % 10, '', 'phoned the driver') AS text FROM exposures"
+            ") WHERE NOT waiting"
+        )
+        db.execute("INSERT INTO units SELECT DISTINCT unit, ? FROM exposures", [now_s])
+        for part in curve("van-7", "e7"):
+            store.parts.add_evidence(part, now_s)
+
+
+def history(stack, folder, count=1_000_000):
+    fill_history(folder, count)
+    _, dashboard, web = start(stack, folder)
+
+    def post(action, **fields):
+        request = partial(web.post, f"/api/{action}", json=fields)
+        time_request(dashboard, f"POST {action}", request)
+
+    def meanwhile(name, work):
+        before_s, began, slowest_s = cpu_s(dashboard), time.monotonic(), 0.0
+        with ThreadPoolExecutor() as pool:
+            working = pool.submit(work)
+            while not working.done():
+                slowest_s = max(slowest_s, web.get("/").elapsed.total_seconds())
+                time.sleep(1)
+        print(
+            f"{name}: {working.result()} in {time.monotonic() - began:.0f} s and "
+            f"{cpu_s(dashboard) - before_s:.1f} s of CPU; slowest page {1000 * slowest_s:.0f} ms"
+        )
+
+    def export():
+        with web.stream("GET", "/alerts.csv") as answer:
+            lines = sum(block.count(b"\n") for block in answer.iter_bytes())
+        return f"{lines - 1:,} alerts"
+
+    def keep_a_month():
+        post("settings", retention_days=30)
+        while matches() > count // 3 * 31 / 400:
+            time.sleep(2)
+        return f"{matches():,} exposures left"
+
+    def matches():
+        return int(re.search(r"([\d,]+) alerts", web.get("/alerts").text)[1].replace(",", ""))
+
+    print(f"{count:,} alerts")
+    searches = [f"/alerts?search={each}" for each in ("van", "van-7", "van-49", "phoned", "absent")]
+    time_pages(dashboard, web, [*PAGES, *searches, "/alerts?show=waiting", "/alerts?page=5000"])
+    post("acknowledge", unit="van-7", exposure="e7", outcome="drink", note="An open can")
+    time_pages(dashboard, web, ["/dataset.zip"])
+    post("delete", unit="van-7", exposure="e7")
+    post("remove-unit", unit="van-8")
+    meanwhile("export", export)
+    meanwhile("retention", keep_a_month)
+    print(f"peak: {peak_mb(dashboard):.0f} MB")
+
+
+def main(which=None, *size):
+    for run in [{"fleet": fleet, "history": history}[which]] if which else (fleet, history):
+        with ExitStack() as stack:
+            run(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())), *map(int, size))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -144,6 +144,7 @@ def test_upkeep_lists_each_need_with_the_cure_that_doctor_gives(desk):
     assert SENSOR_AILMENTS[Health.OPEN].cure in page
     assert part_cure("journal") in page
     assert "3 of 10 drives" in page
+    assert "<code>sudo ethanose doctor --swab</code>" in desk.web.get("/upkeep").text
 
 
 @given(st.lists(st.sampled_from(list(cabin.SPOTS.values())), min_size=1, max_size=8))

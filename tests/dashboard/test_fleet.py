@@ -167,7 +167,7 @@ def test_without_windows_a_strength_is_given_with_its_age(desk):
     assert "reads 1.7 times clean air." in desk.unit()["detail"]
     desk.wait(240)
     assert "read 1.7 times clean air 4 min ago." in desk.unit()["detail"]
-    assert "+2.00 4 min ago" in desk.text("/units/van-1")
+    assert "+2.00 (4 min ago)" in desk.text("/units/van-1")
 
 
 def test_missed_alerts_are_shown_and_asked_for_until_they_come(desk):

@@ -1,7 +1,7 @@
 """Sensors as a page draws them: each with its strength, and its spot on the map of the cabin."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -37,17 +37,20 @@ class Spot(NamedTuple):
         return round(100 * math.log(min(max(self.strength or 1, 1), _DARKEST), _DARKEST))
 
 
-def spots(sensors: Iterable[Sensor], strengths: Mapping[str, float | None]) -> list[Spot]:
+def spots(sensors: Sequence[Sensor], strengths: Mapping[str, float | None]) -> list[Spot]:
     """A sensor that would cover another is drawn at the nearest spot that is free."""
-    found: list[Spot] = []
-    for sensor in sensors:
-        at_cm = _wanted_cm(sensor)
-        taken = [spot.at_cm for spot in found if spot.at_cm]
-        if at_cm and not _is_free(at_cm, taken):
-            free = [each for each in _GRID if _is_free(each, taken)]
-            at_cm = min(free, key=partial(math.dist, at_cm), default=None)
-        found.append(Spot(sensor, strengths.get(sensor.name), at_cm))
-    return found
+    wanted = {index: at for index, each in enumerate(sensors) if (at := _wanted_cm(each))}
+    placed: dict[int, tuple[int, int]] = {}
+    for index, at_cm in wanted.items():
+        if _is_free(at_cm, placed.values()):
+            placed[index] = at_cm
+    for index in sorted(wanted.keys() - placed.keys()):
+        if free := [each for each in _GRID if _is_free(each, placed.values())]:
+            placed[index] = min(free, key=partial(math.dist, wanted[index]))
+    return [
+        Spot(each, strengths.get(each.name), placed.get(index))
+        for index, each in enumerate(sensors)
+    ]
 
 
 def spots_now(unit: Unit, live: bool) -> list[Spot]:
@@ -64,5 +67,5 @@ def _wanted_cm(sensor: Sensor) -> tuple[int, int] | None:
     return round(100 * x_m), round(100 * y_m)
 
 
-def _is_free(at_cm: tuple[int, int], taken: list[tuple[int, int]]) -> bool:
+def _is_free(at_cm: tuple[int, int], taken: Iterable[tuple[int, int]]) -> bool:
     return all(abs(at_cm[0] - x) >= _WIDE_CM or abs(at_cm[1] - y) >= _HIGH_CM for x, y in taken)

@@ -64,7 +64,7 @@ def routine_jobs(report: UnitState, today: date) -> list[Job]:
     elif (days := (today - report.last_swab).days) > SWAB_EVERY_DAYS:
         jobs.append(Job(Need.SWAB, f"Its last swab test was {days} days ago.", SWAB_CURE))
     if (learning := report.learning) and (learning.drives < learning.needed or learning.replaced):
-        problem = f"It has learned from {learning.drives:.0f} of {learning.needed:.0f} drives."
+        problem = f"It has learned from {learning.drives // 1:.0f} of {learning.needed:.0f} drives."
         if learning.replaced:
             problem += f" These sensors are new to it: {', '.join(learning.replaced)}."
         cure = "Keep driving as usual."

@@ -35,7 +35,7 @@ _RECENT = 5
 
 
 def _with_commands(text: str) -> Markup:
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 _TEMPLATES = jinja2.Environment(
