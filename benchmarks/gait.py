@@ -2,6 +2,8 @@
 
 python benchmarks/gait.py           the pace in real walks, the speed, and a planted effect
 python benchmarks/gait.py --full    every figure of docs/gait.md, which is slow
+
+An optional FOLDER holds the public walks, as watch-walks/ and phone-watch-walks/.
 """
 
 import argparse
@@ -81,19 +83,19 @@ def planted(name, people):
         print(f"  sway {sway_m_s2:.2f} m/s^2: {auroc(differences)}; Table IV alone {auroc(paper)}")
 
 
-def real(shared, full):
-    whole = watch_walks(shared)
+def real(folder, full):
+    whole = watch_walks(folder)
     start_s = time.process_time()
     hours = sum(measure(m).walking_s for own in whole.values() for m in own) / 3600
     print(f"Features: {(time.process_time() - start_s) / hours:.2f} s of CPU an hour of walking")
     cadence("Long walks", {p: [{"watch": m} for m in own] for p, own in whole.items()})
-    runs = cadence("Chair walks", chair_walks(shared))
+    runs = cadence("Chair walks", chair_walks(folder))
     paces = [[g.steps_per_min for g in w.values()] for own in measured(runs).values() for w in own]
     apart = np.median(np.abs(np.diff(paces)))
     print(f"Chair walks: phone and watch differ by a median {apart:.1f} steps a minute")
     if full:
         planted("Chair walks, both devices", runs)
-        cut = {p: [{"watch": m} for m in own] for p, own in watch_walks(shared, SECONDS).items()}
+        cut = {p: [{"watch": m} for m in own] for p, own in watch_walks(folder, SECONDS).items()}
         planted(f"Long walks, {SECONDS} s", cut)
 
 
@@ -116,7 +118,8 @@ def simulated(full):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true")
-    full = parser.parse_args().full
-    if (ROOT.parent / "shared").is_dir():
-        real(ROOT.parent / "shared", full)
-    simulated(full)
+    parser.add_argument("folder", type=Path, nargs="?", default=ROOT.parent / "shared/data/driver")
+    asked = parser.parse_args()
+    if asked.folder.is_dir():
+        real(asked.folder, asked.full)
+    simulated(asked.full)

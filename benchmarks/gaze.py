@@ -1,6 +1,6 @@
 """How well and how fast gaze is labelled, beside REMoDNaV (`pip install remodnav`).
 
-Needs the labelled recordings in ../shared/data/driver/gaze.
+python benchmarks/gaze.py [FOLDER]    FOLDER has the labelled .mat recordings under img/
 """
 
 import logging
@@ -48,12 +48,12 @@ def agreement(name, coded, found):
 
 
 def main():
-    shared = ROOT.parent / "shared"
-    if not shared.is_dir():
-        print(f"Skipped: {shared}, with the public recordings, is not there.")
+    folder = Path(sys.argv[1]) if sys.argv[1:] else ROOT.parent / "shared/data/driver/gaze"
+    if not folder.is_dir():
+        print(f"Skipped: {folder}, with the public recordings, is not there.")
         return
     logging.disable(logging.WARNING)
-    everyone = {coder: read_viewings(shared, coder) for coder in CODERS}
+    everyone = {coder: read_viewings(folder, coder) for coder in CODERS}
     held_out = {c: [v for v in everyone[c] if v.person not in TUNED_ON] for c in CODERS}
     rows = []
     for people, coded in (("held out", held_out), ("everyone", everyone)):

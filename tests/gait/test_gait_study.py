@@ -115,6 +115,7 @@ def test_the_age_of_a_walk_comes_from_its_local_time_or_else_its_file(
 def test_people_without_a_pair_of_walks_are_left_out_and_named(cli, copy):
     shutil.rmtree(copy / "gait/p02")
     shutil.rmtree(copy / "gait/p03/moderate")
+    (copy / "gait/p03/moderate").mkdir()
     differences = read_differences(study := read_study(copy), ["band"])
     assert len(differences.cases) == 7
     assert study.omissions == [
@@ -192,7 +193,7 @@ def test_a_misnamed_walk_or_a_first_walk_after_drinking_is_refused(copy):
 
 
 def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(shared):
-    people, rng = watch_walks(shared, seconds=30), np.random.default_rng(0)
+    people, rng = watch_walks(shared / "data/driver", seconds=30), np.random.default_rng(0)
     sober = {p: [{"watch": measure(motion)} for motion in own] for p, own in people.items()}
     paces = [np.median([walk["watch"].steps_per_min for walk in own]) for own in sober.values()]
     assert len(paces) == 44
@@ -205,7 +206,7 @@ def test_real_walks_have_a_plausible_pace_hide_no_label_and_show_a_planted_sway(
 
 
 def test_everyone_who_rises_from_a_chair_walks_at_a_plausible_pace(shared):
-    for runs in chair_walks(shared, runs=4).values():
+    for runs in chair_walks(shared / "data/driver", runs=4).values():
         for device in ("phone", "watch"):
             paces = []
             for run in runs:

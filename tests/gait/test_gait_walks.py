@@ -137,13 +137,15 @@ def test_readings_beyond_any_sensor_are_refused(tmp_path, wrong, size):
         read_motion(tmp_path / "a.csv")
 
 
-def test_a_single_glitch_is_dropped(tmp_path):
-    time_s, linear, _ = stroll()
-    clean = motion_of("", Stream(time_s, linear + UP))
-    linear[500, 0] = 1e30
-    save(tmp_path / "a.csv", "time_s,ax,ay,az", time_s, linear + UP)
+def test_a_few_glitches_are_dropped_and_do_not_decide_the_unit(tmp_path, caplog):
+    time_s, linear, rotation = stroll()
+    clean = motion_of("", Stream(time_s, linear + UP), rotation=Stream(time_s, rotation))
+    linear[500, 0] = rotation[100::200] = 1e30
+    save(tmp_path / "a.csv", "time_s,ax,ay,az,gx,gy,gz", time_s, linear + UP, rotation)
     motion = read_motion(tmp_path / "a.csv")
     np.testing.assert_allclose(motion.acceleration, clean.acceleration, atol=0.01)
+    np.testing.assert_allclose(motion.rotation, clean.rotation, atol=0.01)
+    assert "rows of impossible rotation were dropped: 6" in caplog.text
 
 
 def test_a_damaged_zip_and_a_device_saved_twice_are_refused(tmp_path):

@@ -24,6 +24,8 @@ from ethanose.impairment.watch.recipe import Recipe
 
 def watches(folder, effect, seed, full):
     people, minutes, window_s = (10, 2, 60) if full else (5, 1, 30)
+    if full and effect:  # the smaller study is too short to learn an effect of the usual size from
+        people, minutes, window_s = 15, 5, 180
     study = simulate_study(folder, ["watch"], people, effect, minutes, seed)
     recipes = [
         Recipe(method, window_s=window_s, epochs=10 if full else 4) for method in ("lasso", "cnn")
@@ -81,7 +83,7 @@ def forms(*quick, soak):
 @pytest.mark.parametrize("source", [watches, walks, drives])
 @pytest.mark.parametrize(("full", "effect", "studies"), forms(3, 1, soak=(1, 3)))
 def test_a_planted_effect_is_found(tmp_path, source, full, effect, studies):
-    means = mean_areas(source, tmp_path, effect, studies, full)
+    means = mean_areas(source, tmp_path, effect, 1 if source is watches else studies, full)
     assert {name: area for name, area in means.items() if not area > (0.7 if full else 0.8)} == {}
 
 

@@ -27,9 +27,9 @@ class Viewing(NamedTuple):
         return Viewing(self.person, *(column[rows] for column in self[1:]))
 
 
-def read_viewings(shared, coder):
+def read_viewings(folder, coder):
     return [
-        _read(path) for path in sorted((shared / "data/driver/gaze/img").glob(f"*_{coder}.mat"))
+        _read(path) for path in sorted((folder / "img").glob(f"*_{coder}.mat"))
     ]
 
 

@@ -13,10 +13,10 @@ from ethanose.impairment.study.folder import Phase, Study
 from ethanose.tables.table import read_table
 
 
-def watch_walks(shared, seconds=None):
+def watch_walks(folder, seconds=None):
     """Three walks for each of 44 people (Quiroz, Geangu and Yong 2018): 25 Hz, no gravity."""
     people = {}
-    for path in sorted((shared / "data/driver/watch-walks/walking_data").glob("*.gz")):
+    for path in sorted((folder / "watch-walks/walking_data").glob("*.gz")):
         table = read_table(path)
         rows = np.column_stack([table.numbers(column) for column in table.columns[1:8]])
         people[path.name[:7]] = []
@@ -29,17 +29,17 @@ def watch_walks(shared, seconds=None):
     return people
 
 
-def chair_walks(shared, runs=None):
+def chair_walks(folder, runs=None):
     """8 people who rise, walk 3 m, turn and sit again (Matey-Sanz, Casteleyn and Granell 2023)."""
     return {
-        folder.name: [
+        person.name: [
             {
                 "phone": read_motion(path),
                 "watch": read_motion(Path(str(path).replace("_sp", "_sw"))),
             }
-            for path in sorted(folder.glob("*_sp.csv.gz"))[:runs]
+            for path in sorted(person.glob("*_sp.csv.gz"))[:runs]
         ]
-        for folder in sorted((shared / "data/driver/phone-watch-walks").glob("s*"))
+        for person in sorted((folder / "phone-watch-walks").glob("s*"))
     }
 
 

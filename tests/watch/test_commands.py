@@ -149,7 +149,8 @@ def test_people_without_a_recording_are_named_and_a_limit_nobody_passed_is_expla
     cli, study, tmp_path
 ):
     folder = shutil.copytree(study, tmp_path / "study")
-    shutil.rmtree(folder / "watch/p04")
+    for file in folder.glob("watch/p04/*/*"):
+        file.unlink()
     how = ("--task", "bac", "--limit", 0.2, "--signal", "arousal", *QUICK)
     said = cli("watch", "evaluate", folder, *how, "--report", tmp_path / "page.html").stdout
     for text in (said, (tmp_path / "page.html").read_text(encoding="utf-8")):

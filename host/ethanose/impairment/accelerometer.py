@@ -1,5 +1,6 @@
 """Finds the accelerometer's and the gyroscope's columns in a table, and settles their units."""
 
+import logging
 import re
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from ethanose.recordings.dataset import stem
 from ethanose.tables.table import Table, key
 
 T = TypeVar("T")
+_LOG = logging.getLogger(__name__)
 G_M_S2 = 9.80665
 # What apps call each kind of reading, in the name of a column or of a file.
 _NAMES = {
@@ -26,8 +28,8 @@ _PER_RAD_S = {"rads": 1.0} | dict.fromkeys(("degs", "dps", "s"), 180 / np.pi)  #
 _WORDS = "|".join(sorted(KIND_OF, key=len, reverse=True))
 _COLUMN = re.compile(rf"({_WORDS})?([xyz])({_WORDS})??({'|'.join(_PER_G | _PER_RAD_S)})?")
 _GYROSCOPE_RANGE_RAD_S = 35.0  # 2000 degrees a second, the most that phones and watches report
-_IMPOSSIBLE = 60.0  # in g or rad/s: about twice the widest range of such a sensor
-_USUAL_MOST_G = 3.0  # nobody who walks or drives feels more than this half of the time
+_IMPOSSIBLE = 60.0  # in g or rad/s, which is about twice the widest range of such a sensor
+_USUAL_MOST_G = 3.0  # if half of the rows are above this, they are not in the unit that is named
 _GLITCH_SHARE = 0.01  # up to this share of impossible rows are dropped; more are refused
 
 
@@ -62,7 +64,8 @@ def read_axes(table: Table, time_s: np.ndarray, per_g: float | None = None) -> d
     found = {}
     for kind, xyz in readings.items():
         if kind == "rotation":
-            in_degrees = np.nanquantile(np.abs(xyz), 0.999) > _GYROSCOPE_RANGE_RAD_S
+            sizes = np.abs(xyz[np.abs(xyz) < np.degrees(_IMPOSSIBLE)])  # glitches tell nothing
+            in_degrees = np.sum(sizes > _GYROSCOPE_RANGE_RAD_S) > len(sizes) / 1000
             per_unit = _PER_RAD_S.get(units[kind], _PER_RAD_S["degs" if in_degrees else "rads"])
         else:  # acceleration without gravity has the same unit as the gravity beside it
             sized = readings.get("gravity", xyz)
@@ -83,9 +86,11 @@ def checked(path: Path, xyz: np.ndarray, per_unit: float, kind: str = "accelerat
     in_another_unit = kind != "rotation" and np.nanmedian(largest) > _USUAL_MOST_G
     if in_another_unit or impossible.sum() > _GLITCH_SHARE * np.isfinite(largest).sum():
         raise EthanoseError(
-            f"{path}: its {kind} reaches {np.nanmax(np.abs(xyz)):.3g}, more than anyone causes; "
+            f"{path}: its {kind} reaches {np.nanmax(np.abs(xyz)):.3g}, too much for its unit; "
             "export it again, or put the right unit in the headings, as in x_mg"
         )
+    if impossible.any():
+        _LOG.warning("%s: rows of impossible %s were dropped: %d", path, kind, impossible.sum())
     return Axes(np.where(impossible[:, None], np.nan, xyz), per_unit)
 
 
@@ -97,7 +102,8 @@ def unit_by_gravity(
     If the readings hold no gravity, this returns `otherwise`, or refuses the file if that is None.
     """
     known = np.isfinite(time_s) & np.isfinite(xyz).all(axis=1)
-    # Steps without gravity can also have a size near 1, so in case of doubt they are averaged out.
+    # Where gravity may be absent, steps of about 1 m/s² must not pass for 1 g, so they are averaged
+    # out. Where it must be present, nothing is averaged, because a turning wrist would cancel it.
     rate_hz = known.sum() / max(np.ptp(time_s[known]), 1) if otherwise else 0
     size = steady_size(xyz[known], rate_hz)
     if per_g := next((per for per in _PER_G.values() if 0.85 < size / per < 1.2), otherwise):

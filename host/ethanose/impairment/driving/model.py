@@ -24,7 +24,7 @@ class RoadScore(msgspec.Struct, frozen=True):
 
 
 class DrivingModel(msgspec.Struct, frozen=True):
-    """It keeps a classifier for each source as well as for both, as a drive may lack one."""
+    """Each source has a classifier of its own too, because a drive may lack the other source."""
 
     task: Task
     simulated: bool

@@ -27,7 +27,7 @@ class DriveScore(msgspec.Struct, frozen=True):
     indicators: dict[str, float]  # of the whole drive
 
     def print(self) -> None:
-        rows = [[r.road, r.minutes, r.risk, r.source or f"nothing: {r.reason}"] for r in self.roads]
+        rows = [[r.road, r.minutes, r.risk, r.source or f"Unknown: {r.reason}"] for r in self.roads]
         if rows:
             Table("Each road", ["Road", "Minutes", "Risk", "Rests on"], rows).print()
         if self.risk is None:

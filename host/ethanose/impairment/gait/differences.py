@@ -67,7 +67,7 @@ def read_differences(study: Study, devices: Sequence[str] = (), jobs: Jobs = 1) 
     for folder in sorted((study.folder / "gait").glob("[!.]*/[!.]*/")):
         if not any(each.is_dir() and each.samefile(folder) for each in folders.values()):
             raise EthanoseError(f"{folder}: is not in phases.csv; add it, or correct the name")
-    saved = [phase for phase, folder in folders.items() if folder.is_dir()]
+    saved = [phase for phase, folder in folders.items() if any(folder.glob("[!.]*"))]
     work = [(folders[phase], devices or DEVICES, study.timezone) for phase in saved]
     walks = share_out(measure_walk, work, "Measuring walks", jobs)
     differences = differences_of(study, dict(zip(saved, walks, strict=True)))

@@ -20,7 +20,7 @@ class Recipe(msgspec.Struct, frozen=True):
     signals: Annotated[tuple[Signal, ...], Meta(min_length=1)] = ("arousal", "motion")
     window_s: Annotated[int, Meta(ge=30, le=600)] = 180
     motion_hz: Annotated[float, Meta(gt=0, le=MOTION_HZ)] = MOTION_HZ
-    lasso_c: float = 0.1  # the paper gives none; overlapping windows overstate the evidence
+    lasso_c: float = 0.1  # not in the paper; low, since overlapping windows repeat their evidence
     epochs: int = 50
     seed: int = 0
 

@@ -30,7 +30,7 @@ _NAMES = [
     for setting in settings or [{}]
 ]
 _CALCULATORS = np.array([name.partition("__")[0] for name in _NAMES])
-# These are tsfresh's slowest calculators, for which this package has faster equals.
+# These, and the functions in `shortcuts`, are faster equals of tsfresh's slowest calculators.
 _ONE_SETTING: dict[str, Callable[..., float]] = {
     "approximate_entropy": entropy.approximate_entropy,
     "sample_entropy": entropy.sample_entropy,

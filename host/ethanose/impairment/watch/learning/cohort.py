@@ -42,7 +42,10 @@ class Cohort:
     def windows(self, recipe: Recipe, jobs: Jobs = 1) -> tuple[Cases, np.ndarray]:
         """Return the truth at the middle of each window, and the row that a model reads."""
         if "motion" in recipe.signals and recipe.samples("motion") < _FEWEST_SAMPLES:
-            raise EthanoseError(f"{recipe.window_s} s is too short at {recipe.motion_hz:g} Hz")
+            raise EthanoseError(
+                f"a window of {recipe.window_s} s holds too few samples of motion at "
+                f"{recipe.motion_hz:g} Hz; try a longer --window"
+            )
         found = {p: t for person in self.study.people for p, t in self._tracks(person, recipe)}
         drives = [(drive, recipe) for drive in found.values()]
         cuts = share_out(cut, drives, f"Windows of {recipe.window_s} s", jobs)
@@ -59,7 +62,7 @@ class Cohort:
         phases = [phase for phase in self.drives if phase.person == person]
         sober = []
         if recipe.normalise == "sober" and phases:
-            # The reference is never a case: beside itself it looks sober whatever the signals say.
+            # The sober drive is never scored, because compared with itself it always looks sober.
             dry = [p for p in phases if not self.study.bac_g_dl(p, [p.start_s, p.end_s]).any()]
             sober = dry[:1]
             if not sober:
@@ -77,7 +80,9 @@ class Cohort:
         for phase, rate_hz in rates_hz.items():
             where = f"{self.study.folder / 'watch' / phase.person}: in phase '{phase.name}'"
             if self.drives[phase].feels_gravity != self.feels_gravity:
-                raise EthanoseError(f"{where} gravity is taken out, unlike others; export it raw")
+                raise EthanoseError(
+                    f"{where} the acceleration lacks gravity, which others' includes; export it raw"
+                )
             if rate_hz < usual_hz / 2:
                 raise EthanoseError(
                     f"{where} motion comes at {rate_hz:.2g} Hz and others' at {usual_hz:.2g}; "
@@ -99,7 +104,7 @@ def read_cohort(study: Study) -> Cohort:
     for phase in study.phases:  # a missing breath reading is reported before the slow work
         study.bac_g_dl(phase, phase.start_s)
     for person in track(study.people, "Reading watches"):
-        if (folder / person).is_dir():
+        if any(path.is_file() for path in (folder / person).rglob("[!.]*")):
             wrist = read_wrist([folder / person], study.timezone)
             for phase in study.phases_of(person):
                 if (drive := wrist.during(phase.start_s, phase.end_s)).signals:
