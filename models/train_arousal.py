@@ -54,7 +54,7 @@ def held_out(features: np.ndarray, aroused: np.ndarray, people: np.ndarray) -> T
         each = [auroc(y[who == one], score[who == one]) for one in np.unique(who)]
         pooled, mean = auroc_interval(y, score, who), mean_interval(each, np.unique(who))
         rows.append([name, len(each), len(y), pooled, mean])
-    return Table("One person out", ["Model", "People", "Windows", "AUROC", "Mean a person"], rows)
+    return Table("One person out", ["Model", "People", "Windows", "AUROC", "Mean of splits"], rows)
 
 
 if __name__ == "__main__":
