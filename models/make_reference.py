@@ -1,28 +1,88 @@
-"""Makes reference.json: `python -m ethanose.models.make_reference`."""
+"""Makes reference.json: `python -m ethanose.models.make_reference DRIVING_AIR`.
 
-from statistics import fmean
+DRIVING_AIR is the folder of real recordings that reference.md describes.
+"""
 
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 from msgspec import structs
 
+from ethanose.cabin import SENSORS
+from ethanose.calibration.scoring import CleanWindows
+from ethanose.calibration.survey import unfitted
+from ethanose.detection import FrontEnd, Model, Recording
+from ethanose.detection.baseline.clean_air import CleanAir
+from ethanose.detection.decision.features import PAST_NAMES, Features, FeatureTable, Present
+from ethanose.detection.signal.past import Rows, Trace
 from ethanose.modelfile import REFERENCE, save_model
-from ethanose.simulation import record, varied_drives
-from ethanose.training.recipe import train
+from ethanose.recordings.dataset import read_dataset
+from ethanose.simulation import simulate
+from ethanose.training import recipe
+from ethanose.training.search.selection import Settings
 
-CARS, DRIVES = range(1000, 1006), 8
+SPEC = unfitted(SENSORS, "counts", FrontEnd(), 0.5, 5.0, recipe.WARM_UP_S)
+OPTIONS = recipe.Options(planted=2500, search=Settings(searches=100, generations=20, genes=8))
+# Right for quiet air. The roughest rig here needs more, and `calibrate` raises it for such a one.
+THRESHOLD = -0.3
+CARS = range(1000, 1024)
+COUNTS = (7, 1, 2, 7, 1, 3, 7, 5, 2, 1, 7)  # of sensors, car after car
+SCENARIOS = ("clean", "winter-morning", "window-open", "occupied", "long-parked", "clean")
 
 
-def main() -> None:
-    """Several cars, so that the search cannot lean on the sensors of one."""
-    drives = [record(drive) for car in CARS for drive in varied_drives(DRIVES, car)]
-    model = train(drives)
-    # Any sensor may be on any channel of a new car, so all get one range, the widest.
-    air, count = model.conditioning.clean_air, len(model.sensors)
-    air = structs.replace(
-        air, centre=(fmean(air.centre),) * count, spread=(max(air.spread),) * count
+class AnySensors(FeatureTable):
+    """The table of seven sensors, of which only the columns for any number are filled."""
+
+    def __call__(self, now: Present, trace: Trace, rows: Rows) -> Features:
+        features = super().__call__(now, trace, rows)
+        table = np.zeros((len(rows), len(SPEC.feature_names)))
+        table[:, -len(PAST_NAMES) :] = features.table[:, -len(PAST_NAMES) :]
+        return features._replace(table=table)
+
+
+def part_of(recording: Recording, columns: Sequence[int], every: int = 1) -> Recording:
+    samples = replace(recording.samples, values=recording.samples.values[:, columns])[::every]
+    clean = np.zeros(len(samples), bool)
+    return replace(recording, sensors=SENSORS[: len(columns)], samples=samples, alcohol=clean)
+
+
+def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
+    """Sets of sensors: simulated cars, some sampled only every 20 s, and parts of the real board."""
+    for turn, car in enumerate(CARS):
+        columns = np.random.default_rng(car).permutation(7)[: COUNTS[turn % len(COUNTS)]].tolist()
+        # With keener sensors, sober breath is as strong as a drink, and must not be learned.
+        drives = [
+            simulate(name, car, day, knee_ppm=2.0 + turn) for day, name in enumerate(SCENARIOS)
+        ]
+        yield [part_of(each, columns, 40 if turn % 8 == 7 else 1) for each in drives]
+    for columns in [0], [0, 2], [0, 2, 3, 4], list(range(7)):
+        yield [part_of(each, columns) for each in real]
+
+
+def clean_windows(recordings: list[Recording], calibrated: bool) -> CleanWindows:
+    count = len(recordings[0].sensors)
+    surveys = recipe.survey(recordings, OPTIONS)
+    return CleanWindows.of(
+        surveys, AnySensors((1.0,) * count), None if calibrated else CleanAir.unknown(count)
     )
-    conditioning = structs.replace(model.conditioning, clean_air=air)
-    save_model(REFERENCE, structs.replace(model, conditioning=conditioning, calibrated=False))
+
+
+def make(real: Sequence[Recording]) -> Model:
+    """One rig in five is left uncalibrated, as a new unit is."""
+    air = CleanWindows.joined(
+        clean_windows(each, turn % 5 < 4) for turn, each in enumerate(rigs(real))
+    )
+    width = len(SPEC.feature_names)
+    fitted = recipe.learn(air, SPEC, OPTIONS, range(width - len(PAST_NAMES), width))
+    model = recipe.described(fitted.model, air.surveys, fitted.selection, OPTIONS)
+    vectors = tuple(map(tuple, np.round(model.svm.support_vectors, 4).tolist()))
+    svm = structs.replace(model.svm, support_vectors=vectors)
+    return structs.replace(model, svm=svm, threshold=THRESHOLD, calibrated=False)
 
 
 if __name__ == "__main__":
-    main()
+    recordings = read_dataset(Path(sys.argv[1]))
+    save_model(REFERENCE, make([each for each in recordings if "ripple" not in each.name]))

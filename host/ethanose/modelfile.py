@@ -1,5 +1,6 @@
 """A model on disk: one JSON file."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ethanose.files import replacing
 
 REFERENCE = Path(models.__file__).with_name("reference.json")
 MOST_BYTES = 20_000_000  # a hundred times a large model
+_CURE = "copy it again, or make one with train-ga"
 
 
 class _Version(msgspec.Struct):
@@ -19,23 +21,27 @@ class _Version(msgspec.Struct):
 
 
 def load_model(path: Path | str | None = None) -> Model:
-    """Read and check a model; by default the shipped one, trained on simulated drives."""
+    """Read and check a model; by default the shipped one."""
     path = REFERENCE if path is None else Path(path)
-    cure = "copy it again, or make one with train-ga"
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise EthanoseError(f"{path}: over {MOST_BYTES:,} bytes, so not a model; {cure}")
+            return parse_model(file.read(MOST_BYTES + 1), str(path))
+    except OSError as error:
+        raise EthanoseError(f"{path}: cannot read the model ({error.strerror}); {_CURE}") from error
+
+
+def parse_model(content: bytes, name: str) -> Model:
+    """`name` says in a message where the content came from."""
+    if len(content) > MOST_BYTES:
+        raise EthanoseError(f"{name}: over {MOST_BYTES:,} bytes, so not a model; {_CURE}")
+    try:
         text = content.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=_Version).ethanose_model
         if version > FORMAT:
-            raise EthanoseError(f"{path}: model format {version} is newer; upgrade Ethanose")
+            raise EthanoseError(f"{name}: model format {version} is newer; upgrade Ethanose")
         return msgspec.json.decode(text, type=Model)
-    except OSError as error:
-        raise EthanoseError(f"{path}: cannot read the model ({error.strerror}); {cure}") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise EthanoseError(f"{path}: damaged, or not a model ({error}); {cure}") from error
+        raise EthanoseError(f"{name}: damaged, or not a model ({error}); {_CURE}") from error
 
 
 def check_destination(path: Path) -> None:
@@ -52,5 +58,18 @@ def check_destination(path: Path) -> None:
 
 
 def save_model(path: Path, model: Model) -> None:
+    model = msgspec.structs.replace(model, ethanose_model=FORMAT)
     with replacing(path) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
+
+
+def keep_earlier(path: Path) -> Path | None:
+    """Copy the model at `path`, which is about to be replaced, and say where to."""
+    if not path.is_file():
+        return None
+    names = (path.with_name(f"{path.stem}.earlier-{n}{path.suffix}") for n in itertools.count(1))
+    content = path.read_bytes()
+    kept = next(name for name in names if not name.exists() or name.read_bytes() == content)
+    with replacing(kept) as draft:
+        draft.write_bytes(content)
+    return kept

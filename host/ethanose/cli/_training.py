@@ -23,3 +23,11 @@ seed_option = click.option(
 jobs_option = click.option(
     "--jobs", type=int, metavar="N", help="Cores to use; the result is the same.  [default: all]"
 )
+false_alerts_option = click.option(
+    "--false-alerts",
+    "false_per_100_h",
+    type=click.FloatRange(0, 1000),
+    metavar="N",
+    help="Set the threshold for N false alerts in 100 hours.  "
+    "[default: 1, or as few as still catches a 1.6x drink nine times in ten]",
+)

@@ -28,7 +28,9 @@ def command(files: tuple[str, ...], model: Path | None, as_json: bool) -> None:
 
     loaded = load_model(model)
     for file in track(files, "Replaying"):
-        for number, recording in enumerate(read_recordings(Path(file), loaded.sensors), 1):
+        # A model that knows nothing of particular sensors takes those that the recording has.
+        named = loaded.sensors if loaded.calibrated or loaded.reads_by_name else None
+        for number, recording in enumerate(read_recordings(Path(file), named), 1):
             windows = replay(loaded, recording)
             if not windows:
                 raise EthanoseError(
@@ -41,7 +43,7 @@ def command(files: tuple[str, ...], model: Path | None, as_json: bool) -> None:
                 ]
                 click.echo(msgspec.json.Encoder().encode_lines(rows), nl=False)
             else:
-                click.echo("\n".join([recording.name, *_story(windows, loaded.sensors)]))
+                click.echo("\n".join([recording.name, *_story(windows, recording.sensors)]))
 
 
 def _story(windows: "list[Window]", sensors: tuple[str, ...]) -> list[str]:
@@ -54,7 +56,7 @@ def _story(windows: "list[Window]", sensors: tuple[str, ...]) -> list[str]:
         if alert := window.alert:
             lines.append(
                 f"{window.time_s:9.0f} s  {now:<10}  {alert.kind}: {alert.strength:.1f}x baseline,"
-                f" peak {alert.peak:.1f}x, strongest {', '.join(alert.strongest)}"
+                f" peak {alert.peak:.1f}x, strongest {', '.join(alert.strongest)}, course {alert.course}"
             )
         elif now != before:
             lines.append(f"{window.time_s:9.0f} s  {now}")

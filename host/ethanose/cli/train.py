@@ -7,7 +7,13 @@ from pathlib import Path
 import click
 
 from ethanose.cli._base import PATH, Command
-from ethanose.cli._training import jobs_option, seed_option, warm_up_option, window_option
+from ethanose.cli._training import (
+    false_alerts_option,
+    jobs_option,
+    seed_option,
+    warm_up_option,
+    window_option,
+)
 from ethanose.errors import EthanoseError
 
 
@@ -18,9 +24,13 @@ from ethanose.errors import EthanoseError
     "--method",
     type=click.Choice(["default", "paper"]),
     default="default",
-    help="`paper` is the cabin paper to the letter, with its tables.",
+    help="`paper` follows the cabin paper and prints its tables; the docs list four differences.",
 )
 @click.option("--drift", type=PATH, metavar="FILE", help="A long clean run, for --method paper.")
+@click.option(
+    "--compare", type=PATH, metavar="MODEL", help="The model in use, to compare the new one with."
+)
+@false_alerts_option
 @window_option
 @warm_up_option
 @click.option(
@@ -33,7 +43,7 @@ from ethanose.errors import EthanoseError
     "--generations",
     type=click.IntRange(1),
     metavar="N",
-    help="In each search.  [default: 15; paper: 200]",
+    help="In each search.  [default: 12; paper: 200]",
 )
 @click.option(
     "--splits",
@@ -59,6 +69,8 @@ def command(
     out: Path,
     method: str,
     drift: Path | None,
+    compare: Path | None,
+    false_per_100_h: float | None,
     window_s: float,
     warm_up_s: float | None,
     searches: int | None,
@@ -70,7 +82,7 @@ def command(
     dask: str | None,
     export_sklearn: Path | None,
 ) -> None:
-    """Train a model on a folder of labelled recordings.
+    """Train a model on a folder of recordings. Clean air is enough; labelled exposures help.
 
     Writes the model, and a report beside it. Ctrl-C keeps the finished searches, and the same
     command resumes them.
@@ -78,8 +90,8 @@ def command(
     import joblib
 
     from ethanose.detection import FrontEnd
-    from ethanose.files import replacing
-    from ethanose.modelfile import check_destination, save_model
+    from ethanose.files import check_outputs, replacing
+    from ethanose.modelfile import check_destination, keep_earlier, load_model, save_model
     from ethanose.recordings.dataset import read_dataset
     from ethanose.recordings.reader import read_recording
     from ethanose.training import job, paper, recipe, report
@@ -90,9 +102,10 @@ def command(
         raise EthanoseError("--drift goes with --method paper; the default fits drift as it goes")
     check_destination(out)
     page, checkpoint = out.with_suffix(".html"), out.with_name(f".{out.name}.searches")
-    if len({each.resolve() for each in (out, page, export_sklearn or checkpoint)}) < 3:
-        raise EthanoseError(f"{out}: the model, its .html report and the export need a name each")
+    check_outputs([out, page, export_sklearn], [data, drift])
+    in_use = load_model(compare) if compare else None
     recordings = read_dataset(data)
+    in_use = in_use and in_use.for_sensors(recordings[0].sensors)
     search = paper.FULL_SEARCH if as_paper else recipe.QUICK_SEARCH
     if searches:
         search = replace(search, searches=searches, patience=None)
@@ -101,22 +114,35 @@ def command(
     if warm_up_s is None:
         warm_up_s = paper.DROPPED_S if as_paper else recipe.WARM_UP_S
     front_end = FrontEnd(load_kohm=load_kohm)
-    options = recipe.Options(window_s, warm_up_s, front_end, search, seed, jobs or -1, checkpoint)
+    options = recipe.Options(
+        window_s,
+        warm_up_s,
+        front_end,
+        search,
+        false_per_100_h,
+        seed=seed,
+        jobs=jobs or -1,
+        checkpoint=checkpoint,
+    )
     clean_run = read_recording(drift, recordings[0].sensors) if drift else None
     try:
         with dask_cluster(dask) if dask else nullcontext():
-            training = job.train(data, recordings, options, as_paper, clean_run, splits)
+            training = job.train(data, recordings, options, as_paper, clean_run, splits, in_use)
     except KeyboardInterrupt:
         click.echo("Stopped. The same command resumes from the finished searches.", err=True)
         raise SystemExit(130) from None
 
-    report.write_report(training, page)
+    tables = report.tables(training)
+    report.write_report(training, tables, page)
     if export_sklearn:
         with replacing(export_sklearn) as draft:
             joblib.dump(training.fitted.pipeline, draft)
+    earlier = keep_earlier(out)
     save_model(out, training.model)
     checkpoint.unlink(missing_ok=True)
     click.echo("\n".join(report.summary(training)) + "\n")
-    for table in report.tables(training):
+    for table in tables:
         table.print()
     click.echo("\n".join([*training.cautions, f"Wrote {out} and {page}"]))
+    if earlier:
+        click.echo(f"The model that was there is kept as {earlier}")

@@ -1,35 +1,28 @@
-"""From samples to windows of conditioned signal: health, warm-up, climate and drift."""
+"""From samples to windows that are ready to be scored: health, warm-up and climate."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ethanose.detection.baseline.clean_air import Memory
-from ethanose.detection.baseline.exposure import Levels
-from ethanose.detection.baseline.line import GATE, Baseline
-from ethanose.detection.baseline.warm_up import WarmUp
-from ethanose.detection.decision.features import COLUMNS, LEVEL, shifted
+from ethanose.detection import tuning
+from ethanose.detection.decision.features import Present
 from ethanose.detection.events import Health
-from ethanose.detection.health import wiring
-from ethanose.detection.health.comparison import Comparison
-from ethanose.detection.health.wiring import WORKING, Rails, WindowShape, Wire
+from ethanose.detection.health.sensors import SensorHealth
+from ethanose.detection.health.warm_up import WarmUp
+from ethanose.detection.health.wiring import WORKING, Rails, WindowShape, shapes
 from ethanose.detection.model import Conditioning
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.detection.signal.climate import Climate
-from ethanose.detection.signal.windows import MEAN, STATISTICS, Block, Windower
+from ethanose.detection.signal.windows import MEAN, Block, Windower
 from ethanose.errors import EthanoseError
 
-_ROWS = 10_000
-_SUPPLY_TOLERANCE = 0.12
-_NOISE = 0.03  # a window's extremes lie about this far from its mean
-_COOLS_S = 10.0  # without heat for this long, a sensor surges again
-_HEATS_S, _HEATING = 30.0, (Health.COLD, Health.COARSE, Health.NOISY)  # normal after power-on
-_UNHEATED = (Health.OPEN, Health.COLD, Health.COARSE)
+_ROWS = 4000  # samples at a time, so that memory stays small
+_COOLING = (Health.COLD, Health.COARSE)
+_UNHEATED = (*_COOLING, Health.OPEN)
+_WHILE_HEATING = (Health.COLD, Health.COARSE, Health.NOISY)  # normal just after power-on
 
 
 class Air(NamedTuple):
@@ -39,170 +32,134 @@ class Air(NamedTuple):
     health: list[Health]
     fault: str | None  # too little is known to say `clear`
     warming: bool
-    excess: Levels  # over the baseline, for the sensors that can be believed
-    offset: float  # the climate's, already in `excess`
-    held: bool = False  # the air has not come back to the baseline
 
 
 class Conditioned(NamedTuple):
     airs: list[Air]
-    levels: Floats  # (k, sensors) mean log conductance
-    excess: Floats  # (k, sensors) NaN where a sensor is not believed
-    stats: Floats  # (k, sensors, columns) of the conditioned signal; see `features`
-
-    @property
-    def end_s(self) -> Floats:
-        return np.array([air.time_s for air in self.airs])
+    end_s: Floats  # (k,)
+    raw: Floats  # (k, sensors) mean log conductance, before the climate is taken out
+    remembered: Floats  # (k, sensors) the levels that may join the past; NaN for the others
+    now: Present
 
     @property
     def usable(self) -> NDArray[np.bool_]:
-        """The windows that can be scored, and have enough sensors to be called clear."""
-        return np.array([bool(air.excess) and not air.fault for air in self.airs], dtype=bool)
+        """The windows that have enough warm sensors to be called clear."""
+        return np.array([not (air.warming or air.fault) for air in self.airs], dtype=bool)
 
 
 class Conditioner:
-    """All that happens to a sample before the classifier. Training runs it alone."""
+    """All that happens to a sample before the classifier. Training runs it alone.
 
-    def __init__(
-        self, spec: Conditioning, unit: Unit, memory: Memory | None = None, calibrated: bool = True
-    ) -> None:
-        self._spec, self._unit, self._calibrated = spec, unit, calibrated
-        self._doubt: str | None = None
-        sensors = len(spec.sensors)
+    `usual` and `top` are the clean-air range. Where a sensor's is NaN, its first warm level in
+    this drive stands for a usual one.
+    """
+
+    def __init__(self, spec: Conditioning, unit: Unit, usual: Floats, top: Floats) -> None:
+        self._spec, self._unit, sensors = spec, unit, len(spec.sensors)
+        self._usual: list[float] = usual.tolist()
+        self._top: list[float] = top.tolist()
         self._windower = Windower(sensors, spec.window_s, spec.sample_s)
-        self._rails = Rails(spec.front_end, unit)
-        self._wires = [Wire(self._rails, spec.window_s) for _ in range(sensors)]
+        self._health = SensorHealth(sensors, Rails(spec.front_end, unit), spec.window_s)
+        self._warm_up = WarmUp(sensors, 0 if spec.drift_line else spec.warm_up_s, spec.window_s)
         self._climate = Climate()
-        self.baseline = Baseline(spec.clean_air, memory)
-        self._centre = np.array(self.baseline.centre)
-        self._comparison = Comparison(sensors, spec.window_s, self.baseline)
-        self._warm_up = self._new_warm_up(0.0)
-        self._lowest: Levels = {}
-        self._seen_s: float | None = None  # the last window that the baseline saw
-        self._unheated_s = 0.0
+        self._warm_since_s = math.inf if spec.warm_up_s else -math.inf
+        self._past_from_s = [math.inf] * sensors
+        self._started = False  # a window has been scored
 
     def feed(self, samples: Samples) -> Iterator[Conditioned]:
-        """The windows that these samples complete, in pieces so that memory stays small."""
+        """The windows that these samples complete, a few hundred at a time."""
         for start in range(0, len(samples), _ROWS):
             piece = samples if len(samples) <= _ROWS else samples[start : start + _ROWS]
             if block := self._windower.cut(piece):
                 yield self._condition(block)
 
     def _condition(self, block: Block) -> Conditioned:
-        signal = self._spec.front_end.log_conductance(
-            np.concatenate((block.before, block.values)), self._unit
+        spec, values = self._spec, np.concatenate((block.before, block.values))
+        signal = spec.front_end.log_conductance(values, self._unit)
+        stats = block.statistics(signal[2:])
+        raw = stats[..., MEAN]
+        extras = block.highest(block.extras)  # so that a brief dip in the supply is no fault
+        columns = block.end_s.tolist(), shapes(block, signal, stats).tolist(), extras.tolist()
+        airs, rows, warm_s = zip(*map(self._step, *columns), strict=True)
+        remembered, levels, doubt, past_s, usual, top = np.array(rows).transpose(2, 0, 1)
+        if spec.drift_line:
+            values = spec.front_end.convert(block.values, self._unit, spec.unit)
+            stats = block.statistics(spec.less_drift_line(block.time_s, values))
+        now = Present(levels, doubt, past_s, usual, top, stats, np.array(warm_s))
+        return Conditioned(list(airs), block.end_s, raw, remembered, now)
+
+    def _step(
+        self, time_s: float, fields: list[list[float]], extras: list[float]
+    ) -> tuple[Air, list[tuple[float, ...]], float]:
+        spec, warm_up, (temperature_c, humidity_pct, supply_v) = self._spec, self._warm_up, extras
+        starting = not self._started and len(warm_up.since_s) == len(fields)
+        self._climate.step(
+            temperature_c, humidity_pct, spec.window_s, starting or not time_s > spec.window_s
         )
-        stats = block.statistics(signal[1:])
-        readings = wiring.read(block, signal, stats, self._rails)
-        extras = block.highest(block.extras)  # so a brief dip in the supply is no fault
-        columns = block.end_s.tolist(), block.sizes.tolist(), readings.tolist(), extras.tolist()
-        airs = list(map(self._step, *columns))
-        sensors = range(len(self._wires))
-        excess = np.array([[air.excess.get(i, math.nan) for i in sensors] for air in airs])
-        levels = stats[..., MEAN]
-        if self._spec.drift_line is None:
-            stats = shifted(np.concatenate((stats, stats[..., :1]), axis=2), excess)
-            stats[..., LEVEL] = levels - self._centre + [[air.offset] for air in airs]
-            return Conditioned(airs, levels, excess, stats)
-        return Conditioned(airs, levels, excess, block.statistics(self._less_fixed_line(block)))
+        window = list(map(WindowShape._make, fields))
+        health, fault, believed = self._check(time_s, window, supply_v)
+        levels = {i: window[i].level + self._climate.offset for i in believed}
+        to_fall = warm_up.step(time_s, levels)
+        waited = time_s - (spec.window_s if spec.drift_line else 0) >= spec.warm_up_s
+        if waited and not self._started and (to_fall or levels.keys() - warm_up.since_s.keys()):
+            self._started = True
+            self._doubt_loner({i: x - to_fall.get(i, 0.0) for i, x in levels.items()})
+        ready = sum(i not in warm_up.since_s for i in levels)
+        warming = not waited or ready < len(window) - len(window) // 3
+        if warming and not fault:
+            self._warm_since_s = math.inf if spec.warm_up_s else -math.inf
+        elif not warming:
+            self._warm_since_s = min(self._warm_since_s, time_s)
 
-    def _less_fixed_line(self, block: Block) -> Floats:
-        values = self._spec.front_end.convert(block.values, self._unit, self._spec.unit)
-        return self._spec.less_drift_line(block.time_s, values)
+        rows: list[tuple[float, ...]] = []
+        for i, wire in enumerate(self._health.wires):
+            level, warm = levels.get(i, math.nan), i not in warm_up.since_s
+            if warm and self._usual[i] != self._usual[i]:
+                self._usual[i], self._top[i] = level, level + tuning.REACH * 1.5 * tuning.DAY_SPREAD
+            scored = waited and (warm or i in to_fall)
+            doubt = 2 * wire.jitter + 1.5 * to_fall.get(i, 0.0)
+            now = level if warm else math.nan, level if scored else math.nan
+            if warm and level == level:
+                self._past_from_s[i] = min(self._past_from_s[i], time_s)
+            past_s = time_s - self._past_from_s[i] if now[0] == now[0] else math.nan
+            rows.append((*now, doubt, past_s, self._usual[i], self._top[i]))
+        return Air(time_s, health, fault, warming), rows, max(time_s - self._warm_since_s, 0.0)
 
-    def _new_warm_up(self, start_s: float) -> WarmUp | None:
+    def _check(
+        self, time_s: float, window: list[WindowShape], supply_v: float
+    ) -> tuple[list[Health], str | None, list[int]]:
+        """Each sensor's health, the fault if there is one, and the sensors that are believed."""
         spec = self._spec
-        settles = spec.warm_up_s > 0 and spec.drift_line is None
-        return WarmUp(start_s, spec.warm_up_s, spec.window_s) if settles else None
-
-    def _step(self, time_s: float, size: int, rows: list[list[float]], extras: list[float]) -> Air:
-        spec, baseline = self._spec, self.baseline
-        temperature_c, humidity_pct, supply_v = extras
-        if jump := self._climate.step(temperature_c, humidity_pct, spec.window_s):
-            baseline.shift(jump)
-            self._lowest = {}
-        offset = self._climate.offset
-        readings = list(map(WindowShape._make, rows))
-        health = [w.check(readings[i], size, rows[i - 1][0]) for i, w in enumerate(self._wires)]
-        every = [each.level + offset for each in readings]
-
-        supply_error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not fitted
-        if supply_error > _SUPPLY_TOLERANCE:
-            self._note_heat(time_s, unheated=True)
+        error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not measured
+        health = self._health.check(window, self._usual, error <= tuning.SUPPLY_TOLERANCE)
+        for i, each in enumerate(health):
+            if each in _UNHEATED or error > tuning.SUPPLY_TOLERANCE:
+                self._warm_up.cool(i, time_s if self._started else 0.0)
+            if each in _COOLING:  # the way down was no dip to rebound from
+                self._past_from_s[i] = math.inf
+        if error > tuning.SUPPLY_TOLERANCE:
             cause = f"the reference channel reads {supply_v:.1f} V: check the supply and the chip"
-            return Air(time_s, health, cause, False, {}, offset)
-        if supply_error <= _SUPPLY_TOLERANCE and Health.SHORTED in health:
-            self._vouch(health, every)
-        self._comparison.review(time_s, health, every, self._wires)
-        self._note_heat(time_s, sum(map(health.count, _UNHEATED)) > len(health) / 2)
+            return health, cause, []
+        believed = [i for i, each in enumerate(health) if each in WORKING]
+        if time_s < spec.warm_up_s:
+            health = [Health.OK if each in _WHILE_HEATING else each for each in health]
+        if fault := self._health.fault(health):  # then noisy sensors are better than none
+            believed += [i for i, each in enumerate(health) if each is Health.NOISY]
+        return health, fault, believed
 
-        levels = {i: every[i] for i, each in enumerate(health) if each in WORKING}
-        dropped = spec.drift_line is not None and time_s - spec.window_s < spec.warm_up_s
-        warming = dropped or (bool(levels) and self._is_warming(time_s, levels, readings, health))
-        if time_s <= min(spec.warm_up_s, _HEATS_S):
-            health, warming = [Health.OK if h in _HEATING else h for h in health], True
-        fault = self._fault(health)
-        if len(baseline.lines) < len(health):
-            levels = {i: x for i, x in levels.items() if i in baseline.lines}
-        if warming or not levels:
-            return Air(time_s, health, fault, warming, {}, offset)
-        if self._seen_s is not None and time_s - self._seen_s > 1.5 * spec.window_s:
-            baseline.catch_up(levels, time_s - self._seen_s - spec.window_s)
-        self._seen_s = time_s
-        excess = baseline.step(time_s, levels, spec.window_s, self._climate.known)
-        held = baseline.held and spec.drift_line is None
-        return Air(time_s, health, fault or self._doubt, False, excess, offset, held)
-
-    def _vouch(self, health: list[Health], levels: list[float]) -> None:
-        """With the chip known to work, full scale is vapour if most sensors smell it."""
-        above = [x - top for x, top in zip(levels, self.baseline.highest, strict=True) if x == x]
-        if median(above) > GATE:
-            health[:] = [Health.SATURATED if each is Health.SHORTED else each for each in health]
-
-    def _note_heat(self, time_s: float, unheated: bool) -> None:
-        self._unheated_s = self._unheated_s + self._spec.window_s if unheated else 0.0
-        if self._unheated_s >= _COOLS_S:
-            self._warm_up, self._lowest = self._new_warm_up(time_s), {}
-
-    def _is_warming(
-        self, time_s: float, levels: Levels, readings: list[WindowShape], health: list[Health]
-    ) -> bool:
-        """Wait out the surge, then start the baseline."""
-        warm_up, baseline, offset = self._warm_up, self.baseline, self._climate.offset
-        if warm_up is None and baseline.lines:
-            return False
-        if warm_up is None:
-            lowest = {i: min(x, readings[i].low + offset + _NOISE) for i, x in levels.items()}
-        else:
-            # A window's top rides out a dip in the supply.
-            tops = {i: max(x, readings[i].high + offset - _NOISE) for i, x in levels.items()}
-            earlier = self._lowest if time_s > warm_up.earliest_s else {}
-            lowest = self._lowest = {i: min(x, earlier.get(i, x)) for i, x in tops.items()}
-            vapour = {i: x - baseline.bound(i) - GATE for i, x in levels.items()}
-            if not warm_up.over(time_s, tops, vapour if self._calibrated else {}):
-                return True
-            self._warm_up = None
-        if not baseline.lines:
-            self._begin(time_s, levels, lowest, health)
-        return False
-
-    def _begin(self, time_s: float, levels: Levels, lowest: Levels, health: list[Health]) -> None:
-        baseline = self.baseline
-        if self._calibrated:
-            self._comparison.doubt_loner(time_s, health, lowest)
-        elif baseline.above_range(lowest):
-            # Vapour, or only sensors unlike the model's: watch for rises, but vouch for nothing.
-            self._doubt = "these sensors read above the model's range: run `ethanose calibrate`"
-            baseline.highest = [math.inf] * len(health)
-        believed = {i: x for i, x in levels.items() if health[i] in WORKING}
-        baseline.begin(believed, lowest)
-
-    def _fault(self, health: list[Health]) -> str | None:
-        lost = [each for each in health if each not in WORKING]
-        if len(lost) <= self._comparison.may_lose:
-            return None
-        causes = ", ".join(f"{count} {cause}" for cause, count in Counter(lost).most_common())
-        return f"{len(lost)} of {len(health)} sensors are lost ({causes})"
+    def _doubt_loner(self, levels: dict[int, float]) -> None:
+        """Vapour lifts every sensor. One that starts far above the rest is new or miswired, so
+        its range is set aside for this drive."""
+        over = sorted(
+            (x - self._usual[i], i) for i, x in levels.items() if self._usual[i] < math.inf
+        )
+        if len(over) >= 3:
+            (second, runner_up), (first, leader) = over[-2:]
+            if (
+                first - second > tuning.OWN_DAY
+                and levels[runner_up] < self._top[runner_up] - tuning.RELEASE
+            ):
+                self._usual[leader] = self._top[leader] = math.nan
 
 
 def check_range(spec: Conditioning, recording: Recording) -> None:
@@ -214,16 +171,3 @@ def check_range(spec: Conditioning, recording: Recording) -> None:
             f"{recording.name}: reads above {top[recording.unit]:g} {recording.unit}, the "
             "converter's full scale; rescale it with `ethanose import --bits` or `--unit`"
         )
-
-
-def condition(spec: Conditioning, recording: Recording) -> Conditioned:
-    """A whole recording, as a unit with no memory would condition it."""
-    check_range(spec, recording)
-    pieces = list(Conditioner(spec, recording.unit).feed(recording.samples))
-    none = np.empty((0, len(spec.sensors), len(STATISTICS if spec.drift_line else COLUMNS)))
-    return Conditioned(
-        [air for piece in pieces for air in piece.airs],
-        np.concatenate([none[..., MEAN], *(piece.levels for piece in pieces)]),
-        np.concatenate([none[..., MEAN], *(piece.excess for piece in pieces)]),
-        np.concatenate([none, *(piece.stats for piece in pieces)]),
-    )

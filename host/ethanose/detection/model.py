@@ -6,13 +6,15 @@ from zlib import crc32
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ethanose.detection.baseline.clean_air import CleanAir
-from ethanose.detection.decision.features import feature_names
+from ethanose.detection.decision.features import PAST_NAMES, feature_names
 from ethanose.detection.samples import Floats, Unit
 from ethanose.detection.signal.frontend import FrontEnd, Positive
+from ethanose.errors import EthanoseError
 
-FORMAT = 1
+FORMAT = 2
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Scale = Annotated[float, Meta(ge=1e-30, le=1e30)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
@@ -48,6 +50,7 @@ class Conditioning(_Part, frozen=True):
     low: tuple[Number, ...]
     span: tuple[Scale, ...]
     drift_line: DriftLine | None = None
+    with_past: bool = False  # the table also compares each window with its past; not in format 1
 
     def __post_init__(self) -> None:
         line = msgspec.structs.astuple(self.drift_line) if self.drift_line else ()
@@ -58,11 +61,12 @@ class Conditioning(_Part, frozen=True):
 
     @property
     def feature_names(self) -> list[str]:
-        return feature_names(self.sensors, ranked=self.drift_line is None)
+        names = feature_names(self.sensors, ranked=self.drift_line is None)
+        return [*names, *PAST_NAMES] if self.with_past else names
 
     def clean_readings(self) -> list[tuple[str, float, float]]:
         """Each sensor, what it usually reads in clean air, and where vapour at power-on begins."""
-        levels = np.array([self.clean_air.centre, self.clean_air.limits(+1)])
+        levels = np.array([self.clean_air.usual, self.clean_air.top])
         return list(
             zip(self.sensors, *self.front_end.reading(levels, self.unit).tolist(), strict=True)
         )
@@ -93,8 +97,8 @@ class Svm(_Part, frozen=True):
 class Band(_Part, frozen=True):
     """The strongest sensor's excess between which the SVM decides: never below, always above."""
 
-    floor: Positive
-    ceiling: Positive
+    floor: Number
+    ceiling: Number
 
 
 class Policy(_Part, frozen=True):
@@ -104,33 +108,68 @@ class Policy(_Part, frozen=True):
 
 
 class Model(_Part, frozen=True, kw_only=True):
-    ethanose_model: Literal[1] = 1  # the format's version
+    ethanose_model: Literal[1, 2] = 2  # the format's version
     conditioning: Conditioning
     svm: Svm
     band: Band | None  # None: the paper's bare SVM
+    threshold: Number = 0.0  # the SVM's output that scores 0
     policy: Policy = Policy()
     simulated: bool = False  # the classifier was trained on simulated drives
     calibrated: bool = True  # the clean-air range is that of the owner's sensors
+    unit_id: str | None = None  # the unit whose recordings gave that range, where they said so
     made: dict[str, Any] = {}  # how it was made, for people to read
 
     def __post_init__(self) -> None:
         if unknown := set(self.svm.features) - set(self.conditioning.feature_names):
             raise ValueError(f"there is no feature {min(unknown)!r}")
 
+    @property
+    def reads_by_name(self) -> bool:
+        """Whether any feature belongs to one named sensor, so that no other can stand in."""
+        return not set(self.svm.features) <= {*feature_names((), ranked=True), *PAST_NAMES}
+
     def for_sensors(self, sensors: tuple[str, ...]) -> "Model":
-        """The shipped model's classifier for other sensors, which it has yet to learn."""
+        """The same classifier for other sensors, whose clean air it has yet to learn."""
         if sensors == self.sensors:
             return self
-        spec, air, count = self.conditioning, self.conditioning.clean_air, len(sensors)
-        air = CleanAir(air.centre[:1] * count, air.spread[:1] * count, air.days)
-        spec = msgspec.structs.replace(
-            spec,
+        if self.reads_by_name:
+            raise EthanoseError(
+                f"the model was trained on the sensors {', '.join(self.sensors)}, and cannot read "
+                f"{', '.join(sensors)}; train one on these, or use the shipped model"
+            )
+        unknown, count = CleanAir.unknown(len(sensors)), len(sensors)
+        spec = replace(
+            self.conditioning,
             sensors=sensors,
-            clean_air=air,
-            low=spec.low[:1] * count,
-            span=spec.span[:1] * count,
+            clean_air=unknown,
+            low=(0.0,) * count,
+            span=(1.0,) * count,
         )
-        return msgspec.structs.replace(self, conditioning=spec, calibrated=False)
+        return replace(self, conditioning=spec, calibrated=False, unit_id=None)
+
+    def for_unit(self, unit_id: str) -> "Model":
+        """Without its calibration, if that was made by another unit."""
+        if self.unit_id in (None, unit_id):
+            return self
+        return replace(self, calibrated=False, unit_id=None)
+
+    def with_calibration_of(self, old: "Model") -> "Model":
+        """This classifier with the clean-air range that a unit has had so far."""
+        if old.sensors != self.sensors:
+            return self
+        spec = replace(self.conditioning, clean_air=old.conditioning.clean_air)
+        return replace(self, conditioning=spec, calibrated=old.calibrated, unit_id=old.unit_id)
+
+    def with_front_end(self, front_end: FrontEnd) -> "Model":
+        """For another circuit. Conductances are physical, so the calibration still holds."""
+        return replace(self, conditioning=replace(self.conditioning, front_end=front_end))
+
+    @property
+    def clean_air(self) -> CleanAir:
+        """The range that may be relied on."""
+        return (
+            self.conditioning.clean_air if self.calibrated else CleanAir.unknown(len(self.sensors))
+        )
 
     @property
     def id(self) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethanose.calibration.fitting import recovering, window_labels
+from ethanose.calibration.survey import recovering, window_labels
 from ethanose.detection import AlertKind, Floats, Model, Recording, State, Window, replay
-from ethanose.evaluation.intervals import poisson_upper, share_interval
+from ethanose.evaluation.intervals import poisson_upper
 from ethanose.evaluation.report import Table
 
 _LAG_S = 30.0  # a sensor trails the air, so an alert this soon after an exposure belongs to it
@@ -42,6 +42,12 @@ class Trial:
     def alcohol(self) -> NDArray[np.bool_]:
         return window_labels(self.recording, self.end_s, self.model.window_s)
 
+    def spans_s(self, state: State) -> list[tuple[float, float]]:
+        """From the window that brought this state to the one that ended it."""
+        edges = np.flatnonzero(np.diff(self.in_state(state), prepend=False, append=False))
+        times_s = self.end_s[np.minimum(edges, len(self.end_s) - 1)].tolist()
+        return list(zip(times_s[::2], times_s[1::2], strict=True))
+
     def in_state(self, state: State) -> NDArray[np.bool_]:
         return np.array([window.state is state for window in self.windows], dtype=bool)
 
@@ -54,6 +60,7 @@ class Outcome(NamedTuple):
     false_alerts: int
     clean_h: float  # without the warm-up, and the recovery after an exposure
     clear_share: float  # of that time
+    fault_share: float  # of that time
 
     @property
     def false_per_h_at_most(self) -> float:
@@ -71,6 +78,7 @@ def exposures(recording: Recording) -> list[tuple[float, float]]:
 
 def outcome(trials: Sequence[Trial]) -> Outcome:
     delays_s, count, false_alerts, clean_s, clear_s = [], 0, 0, 0.0, 0.0
+    fault_s = 0.0
     for trial in trials:
         end_s, window_s = trial.end_s, trial.model.window_s
         kinds = [window.alert and window.alert.kind for window in trial.windows]
@@ -83,38 +91,39 @@ def outcome(trials: Sequence[Trial]) -> Outcome:
             count += 1
         false_alerts += int((raised & ~excused).sum())
         clean = ~(trial.alcohol | recovering(trial.alcohol, end_s))
-        clean_s += window_s * (clean & ~trial.in_state(State.WARMING_UP)).sum()
-        clear_s += window_s * (clean & trial.in_state(State.CLEAR)).sum()
-    median_s, slowest_s = np.quantile(delays_s or [nan], [0.5, 1]).tolist()
-    clear_share = float(clear_s / clean_s) if clean_s else nan
-    return Outcome(
-        count, len(delays_s), median_s, slowest_s, false_alerts, float(clean_s / 3600), clear_share
-    )
-
-
-def outcome_table(title: str, outcomes: Mapping[str, Outcome]) -> Table:
-    columns = (
-        "",
-        "Caught",
-        "Share, at least",
-        "Median s",
-        "Slowest s",
-        "False alerts",
-        "Clean hours",
-        "An hour, at most",
-        "Clean time clear",
-    )
-    rows = [
-        (
-            name,
-            f"{each.caught} of {each.exposures}",
-            share_interval(each.caught, each.exposures).low,
-            *(round(s) if s == s else None for s in (each.median_s, each.slowest_s)),
-            each.false_alerts,
-            each.clean_h,
-            each.false_per_h_at_most,
-            each.clear_share,
+        # A window stands for the time since the one before, as samples may be slower than windows.
+        seconds = clean * np.minimum(
+            np.diff(end_s, prepend=end_s[:1] - window_s), max(window_s, _LAG_S)
         )
-        for name, each in outcomes.items()
-    ]
-    return Table(title, columns, rows)
+        clean_s += seconds[~trial.in_state(State.WARMING_UP)].sum()
+        clear_s += seconds[trial.in_state(State.CLEAR)].sum()
+        fault_s += seconds[trial.in_state(State.FAULT)].sum()
+    median_s, slowest_s = np.quantile(delays_s or [nan], [0.5, 1]).tolist()
+    shares = [float(each / clean_s) if clean_s else nan for each in (clear_s, fault_s)]
+    return Outcome(
+        count, len(delays_s), median_s, slowest_s, false_alerts, float(clean_s / 3600), *shares
+    )
+
+
+def outcome_table(
+    title: str, outcomes: Mapping[str, Outcome], more: Mapping[str, Mapping[str, str]] | None = None
+) -> Table:
+    """A column for each outcome. `more` adds rows, each with a cell for every column."""
+    rows: dict[str, list[object]] = {}
+    for each in outcomes.values():
+        cells: dict[str, object] = {
+            "Hours of clean air": f"{each.clean_h:.1f}",
+            "False alerts": str(each.false_alerts),
+            "False alerts in 100 hours could be as many as": f"{100 * each.false_per_h_at_most:.1f}",
+            "Clean time in fault": f"{each.fault_share:.1%}",
+        }
+        if each.exposures:
+            cells["Labelled exposures caught"] = f"{each.caught} of {each.exposures}"
+            cells["Seconds to the alert, typically"] = (
+                f"{each.median_s:.0f}" if each.caught else None
+            )
+            cells["Seconds to the slowest alert"] = f"{each.slowest_s:.0f}" if each.caught else None
+        for name, cell in cells.items():
+            rows.setdefault(name, []).append(cell)
+    rows |= {name: [cells[each] for each in outcomes] for name, cells in (more or {}).items()}
+    return Table(title, ("", *outcomes), [(name, *cells) for name, cells in rows.items()])

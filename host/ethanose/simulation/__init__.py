@@ -2,19 +2,27 @@
 
 from ethanose.simulation.api import describe, simulate, stream
 from ethanose.simulation.datasets import paper_drives, varied_drives
-from ethanose.simulation.drive import Drive, is_simulated
+from ethanose.simulation.drive import Drive
 from ethanose.simulation.events import (
+    SEATS,
     SPOTS,
     Breath,
+    DoorOpen,
+    Dose,
     Drink,
     Event,
     Exhaust,
     Gap,
     HeatersOff,
+    Occupant,
     PowerCut,
     Sanitiser,
     SupplyDip,
+    ThermometerFault,
+    Ventilation,
     Warming,
+    WarmVent,
+    WasherFluid,
     WindowOpen,
 )
 from ethanose.simulation.faults import Fault
@@ -23,8 +31,11 @@ from ethanose.simulation.scenarios import SCENARIOS
 
 __all__ = [
     "SCENARIOS",
+    "SEATS",
     "SPOTS",
     "Breath",
+    "DoorOpen",
+    "Dose",
     "Drink",
     "Drive",
     "Event",
@@ -32,13 +43,17 @@ __all__ = [
     "Fault",
     "Gap",
     "HeatersOff",
+    "Occupant",
     "PowerCut",
     "Sanitiser",
     "SupplyDip",
+    "ThermometerFault",
+    "Ventilation",
+    "WarmVent",
     "Warming",
+    "WasherFluid",
     "WindowOpen",
     "describe",
-    "is_simulated",
     "paper_drives",
     "record",
     "record_power_ons",

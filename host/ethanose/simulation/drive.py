@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
-from pathlib import PurePath
 from typing import Any
 
-from ethanose.detection import FrontEnd, Recording
+from ethanose.detection import FrontEnd
 from ethanose.errors import EthanoseError
-from ethanose.simulation.draws import Day
+from ethanose.simulation.draws import Car, Day
 from ethanose.simulation.events import Event
 
 LONGEST_S = 1000 * 3600  # 0.5 GB of samples; `stream` has no limit
@@ -22,6 +21,7 @@ _RANGES = {
     "warming_c": (-80, 80),
     "humidity_pct": (0, 100),
     "air_changes_per_h": (0.1, 1000),
+    "knee_ppm": (0.01, 1000),
 }
 
 
@@ -45,6 +45,8 @@ class Drive:
     warming_c: float | None = None  # what the heater then adds, over ten minutes or so
     humidity_pct: float | None = None
     air_changes_per_h: float | None = None
+    knee_ppm: float | None = None  # None leaves the sensors' sensitivity to the car's draw
+    restless: bool = False  # the wander of a moving car in the wind, and wider days
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
@@ -57,6 +59,13 @@ class Drive:
         given = {each.name: getattr(self, each.name, None) for each in fields(Day)}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(Day.draw(self.car, self.drive), **chosen)
+
+    @property
+    def sensors(self) -> Car:
+        car = Car.draw(self.car)
+        scale = self.knee_ppm / car.knee_ppm.mean() if self.knee_ppm else 1.0
+        swing = car.restless_swing if self.restless else car.day_swing
+        return replace(car, knee_ppm=car.knee_ppm * scale, day_swing=swing)
 
     @property
     def recording_name(self) -> str:
@@ -85,8 +94,3 @@ class Drive:
             if event.start_s != old.end_s or new.end_s < math.inf
         )
         return replace(drive, events=(new, *moved))
-
-
-def is_simulated(recording: Recording) -> bool:
-    """Whether it bears the name that the simulator gives, in memory or as a data set's file."""
-    return PurePath(recording.name).name.startswith(SIMULATED_MARK)

@@ -24,7 +24,16 @@ SPOTS = {
         Place("rear seat", 0.90, 1.80),
     )
 }
-_MOUTH, _HANDS = Place("mouth", 0.35, 1.05), Place("hands", 0.35, 0.60)
+SEATS = {
+    head.name: head
+    for head in (
+        Place("driver", 0.35, 1.05),
+        Place("front passenger", 1.05, 1.05),
+        Place("rear left", 0.35, 1.80),
+        Place("rear right", 1.05, 1.80),
+    )
+}
+_HANDS = Place("hands", 0.35, 0.60)
 _INTAKE = Place("air intake", 0.70, 0.0)
 _SENSORS_M = np.array([(place.x_m, place.y_m) for place in PLACES.values()])
 _REACH_M = 0.5  # a plume thins to 37% over this distance
@@ -40,6 +49,7 @@ class Vapour:
 
     def __init__(self, rows: int) -> None:
         self.plume_ppm = np.zeros((rows, COUNT))
+        self.breath_ppm = np.zeros((rows, COUNT))  # a plume too, but one that flickers
         self.mixed_ppm_per_h = np.zeros((rows, 1))
 
 
@@ -52,11 +62,13 @@ class Conditions:
         self.drink, self.other = Vapour(rows), Vapour(rows)
         self.drink_present = np.zeros((rows, 1), bool)
         self.temperature_c = day.temperature_c + day.warming_c * -np.expm1(-self.time_s / 600)
+        self.ahead_c = np.zeros((rows, COUNT))  # how much warmer each sensor is than the cabin
         self.air_changes_per_h = np.full((rows, 1), day.air_changes_per_h)
         self.draught = np.zeros((rows, 1))  # in ln conductance
         self.supply_v = np.full((rows, 1), supply_v)
         self.heaters_on = np.ones((rows, 1), bool)
         self.responsive = np.ones((rows, COUNT), bool)
+        self.thermometer = np.ones((rows, 1))  # multiplies its readings: 0 asleep, NaN dead
         self.recorded = np.ones((rows, 1), bool)
 
 
@@ -125,23 +137,75 @@ class Drink(Event):
 
 
 @dataclass(frozen=True)
-class Breath(Event):
-    """A driver who has been drinking. Ventilation decides how much reaches the sensors."""
+class _Person(Event):
+    """By default they get in as the unit powers on, so their breath builds from then."""
+
+    start_s: float = 0.5
+
+    def _breathe(self, now: Conditions, vapour: Vapour, ppm: float, seat: str) -> None:
+        self._require(seat in SEATS, f"seat must be one of: {', '.join(SEATS)}")
+        # A person at rest breathes 0.45 m3 an hour, and each breath is taken to be diluted 100
+        # times beside the face.
+        breath_ppm = self.during(now.time_s) * ppm
+        vapour.breath_ppm += breath_ppm / 100 * np.exp(-distances_m(SEATS[seat]) / _REACH_M)
+        vapour.mixed_ppm_per_h += breath_ppm * 0.45 / CABIN_M3
+
+
+@dataclass(frozen=True)
+class Breath(_Person):
+    """A person who has been drinking. Ventilation decides how much reaches the sensors."""
 
     bac_pct: float = 0.08
+    seat: str = "driver"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(0 < self.bac_pct <= 1, "bac_pct must be above 0 and at most 1")
 
     def act(self, now: Conditions) -> None:
+        # 0.08% in blood is 0.38 mg/L in breath (2100:1), or 200 ppm.
+        self._breathe(now, now.drink, 200 * self.bac_pct / 0.08, self.seat)
+        now.drink_present |= self.during(now.time_s)
+
+
+@dataclass(frozen=True)
+class Occupant(_Person):
+    """A sober person, whose breath an MQ-3 takes for `breath_ppm` of ethanol. Labelled 0."""
+
+    breath_ppm: float = 8.0
+    seat: str = "driver"
+
+    def act(self, now: Conditions) -> None:
+        self._breathe(now, now.other, self.breath_ppm, self.seat)
+
+
+@dataclass(frozen=True)
+class Dose(Event):
+    """Spirit that evaporates in a dose test. It would give `ppm` if none of it leaked out."""
+
+    start_s: float = 600.0
+    ppm: float = 5.0
+    evaporates_s: float = 120.0
+
+    def act(self, now: Conditions) -> None:
         present = self.during(now.time_s)
-        # 0.08% in blood is 0.38 mg/L in breath (2100:1), or 200 ppm. A person at rest breathes
-        # 0.45 m3 an hour, and each breath is taken to be diluted 100 times beside the face.
-        breath_ppm = present * 200 * self.bac_pct / 0.08
-        now.drink.plume_ppm += breath_ppm / 100 * np.exp(-distances_m(_MOUTH) / _REACH_M)
-        now.drink.mixed_ppm_per_h += breath_ppm * 0.45 / CABIN_M3
+        wet = present & (now.time_s < self.start_s + self.evaporates_s)
+        now.drink.mixed_ppm_per_h += wet * self.ppm * 3600 / self.evaporates_s
         now.drink_present |= present
+
+
+@dataclass(frozen=True)
+class WasherFluid(Event):
+    """Alcohol from the windscreen, drawn in through the vents. Labelled 0."""
+
+    start_s: float = 600.0
+    length_s: float = 20.0
+    ppm: float = 40.0  # once it has mixed into the cabin
+
+    def act(self, now: Conditions) -> None:
+        ppm = self.during(now.time_s) * self.ppm
+        now.other.plume_ppm += ppm * np.exp(-distances_m(_INTAKE) / _REACH_M)
+        now.other.mixed_ppm_per_h += ppm * 3600 / self.length_s
 
 
 @dataclass(frozen=True)
@@ -183,7 +247,7 @@ class Exhaust(Event):
 
 @dataclass(frozen=True)
 class WindowOpen(Event):
-    """Airs the cabin, and the draught lowers every sensor's conductance to `ratio`."""
+    """Airs the cabin, and the draught lowers conductance to `ratio` at the most exposed place."""
 
     ratio: float = 0.74
 
@@ -206,6 +270,57 @@ class Warming(Event):
 
     def act(self, now: Conditions) -> None:
         now.temperature_c += self.by_c * np.clip((now.time_s - self.start_s) / self.length_s, 0, 1)
+
+
+@dataclass(frozen=True)
+class Ventilation(Event):
+    """The fan is set otherwise for a while. Recirculating is about 1.6 air changes an hour."""
+
+    air_changes_per_h: float = 1.6
+
+    def act(self, now: Conditions) -> None:
+        change = self.air_changes_per_h - now.day.air_changes_per_h
+        now.air_changes_per_h += self.during(now.time_s) * change
+
+
+@dataclass(frozen=True)
+class DoorOpen(WindowOpen):
+    """The cabin takes on the outside's temperature, and warms again once the door is shut."""
+
+    length_s: float = 180.0
+    outside_c: float = -5.0
+
+    def act(self, now: Conditions) -> None:
+        super().act(now)
+        open_s = np.clip(now.time_s - self.start_s, 0, self.length_s)
+        shut_s = np.maximum(now.time_s - self.end_s, 0)
+        share = -np.expm1(-open_s / 45) * np.exp(-shut_s / 150)
+        now.temperature_c += share * (self.outside_c - now.temperature_c)
+
+
+@dataclass(frozen=True)
+class WarmVent(Event):
+    """The heater blows on one sensor, and brings it to `to_c` ahead of the cabin."""
+
+    sensor: str = "ch0"
+    to_c: float = 45.0
+    warms_s: float = 150.0  # the time constant
+
+    def act(self, now: Conditions) -> None:
+        self._require(self.sensor in PLACES, f"sensor must be one of: {', '.join(PLACES)}")
+        since_s = np.maximum(now.time_s - self.start_s, 0)
+        share = -np.expm1(-since_s / self.warms_s) * self.during(now.time_s)
+        now.ahead_c[:, [list(PLACES).index(self.sensor)]] += share * (self.to_c - now.temperature_c)
+
+
+@dataclass(frozen=True)
+class ThermometerFault(Event):
+    """The thermometer gives nothing or, as a DHT11 does at first, 0 C and 0%."""
+
+    reads_zero: bool = False
+
+    def act(self, now: Conditions) -> None:
+        now.thermometer[self.during(now.time_s)] = 0.0 if self.reads_zero else np.nan
 
 
 @dataclass(frozen=True)

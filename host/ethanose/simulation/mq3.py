@@ -13,11 +13,12 @@ from ethanose.simulation.lag import Lag, Wander
 _CELSIUS = (-10, 0, 20, 30, 50)
 _DRY, _HUMID = (1.59, 1.35, 1.00, 0.93, 0.86), (1.36, 1.14, 0.89, 0.84, 0.78)
 
-_TAIL, _TAIL_S = 0.12, 240.0  # the share of a response that is slow to leave
+_TAIL_S = 240.0  # of the part of a response that is slow to leave
 _HEATER_S, _COLD = 4.0, 3.0  # a cold sensor conducts e^3 = 20 times less
 _ADSORB_S = 120.0  # how fast a cold surface gathers what the surge then burns off
 _SURGE_TAIL, _SURGE_TAIL_SLOWER = 0.08, 6.0
 _WANDER_COMMON, _WANDER_OWN, _WANDER_S = 0.02, 0.015, 600.0
+_RESTLESS = 3.0  # times that wander: about 12% over ten minutes
 _DRIFT_LEVELS_OFF_H = 3.0
 
 
@@ -36,24 +37,27 @@ class Sensors:
         cold = 0.0 if drive.warm else 1.0
         self._chill, self._surge, self._surge_tail = Lag(cold), Lag(cold), Lag(cold)
         self._response, self._tail, self._draught = Lag(), Lag(), Lag()
+        self._unwarmed = Lag(cold)
         self._wander = Wander(rng, COUNT + 1, _WANDER_S)
+        self._wanders = _RESTLESS if drive.restless else 1.0
 
     def log_conductance(self, now: Conditions, air: AirBlock) -> Floats:
         """ln(1 / kOhm), for the next block."""
-        climate = np.log(climate_ratio(air.temperature_c, air.humidity_pct))
+        climate = np.log(climate_ratio(air.temperature_c + now.ahead_c, air.humidity_pct))
         return (
             self._clean_air(now)
             + climate * self._car.climate_power
-            + self._draught.follow(now.draught, 10.0)
+            + self._draught.follow(now.draught, 10.0) * self._car.draught_share
             + self._heating(now)
-            + self._vapour(now, air)
+            + self.vapour(now, air)
         )
 
     def _clean_air(self, now: Conditions) -> Floats:
         wander = self._wander.next_block()
         hours = _DRIFT_LEVELS_OFF_H * np.tanh(now.time_s / 3600 / _DRIFT_LEVELS_OFF_H)
         moved = _WANDER_COMMON * wander[:, :1] + _WANDER_OWN * wander[:, 1:]
-        return self._level + now.day.level + now.day.drift_per_h * hours + moved
+        day = now.day.level * self._car.day_swing + now.day.drift_per_h * hours
+        return self._level + day + self._wanders * moved
 
     def _heating(self, now: Conditions) -> Floats:
         """One mechanism gives the power-on surge, a dip's sag, cold heaters and their return."""
@@ -63,11 +67,14 @@ class Sensors:
         quick = self._surge.follow(lost, np.where(cooling, _ADSORB_S, self._surge_s))
         slow = self._surge_tail.follow(lost, np.where(cooling, _ADSORB_S, slow_s))
         adsorbed = quick + _SURGE_TAIL * (slow - quick)
-        return self._car.surge * adsorbed * (1 - chill) - _COLD * chill
+        unwarmed = self._unwarmed.follow(lost, np.where(cooling, _ADSORB_S, self._car.cold_start_s))
+        start = self._car.surge * adsorbed + self._car.cold_start * unwarmed
+        return start * (1 - chill) - _COLD * chill
 
-    def _vapour(self, now: Conditions, air: AirBlock) -> Floats:
+    def vapour(self, now: Conditions, air: AirBlock) -> Floats:
+        """What the air adds to each sensor's ln conductance."""
         car = self._car
         excess = (car.ratio(air.ppm) - 1) * now.responsive
         quick = self._response.rise_and_fall(excess, car.rise_s, car.fall_s)
         slow = self._tail.rise_and_fall(excess, car.rise_s, _TAIL_S)
-        return np.log1p(quick + _TAIL * (slow - quick))
+        return np.log1p(quick + car.tail * (slow - quick))

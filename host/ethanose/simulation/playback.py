@@ -3,17 +3,18 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ethanose.cabin import RATE_HZ, SENSORS
-from ethanose.detection import Recording, Samples
+from ethanose.detection import Floats, Recording, Samples
 from ethanose.errors import EthanoseError
 from ethanose.simulation.air import Air
 from ethanose.simulation.draws import Car, Purpose, generator
 from ethanose.simulation.drive import Drive
-from ethanose.simulation.events import Conditions, PowerCut
+from ethanose.simulation.events import Conditions, Dose, PowerCut
 from ethanose.simulation.faults import Wiring
 from ethanose.simulation.lag import BLOCK_ROWS, BLOCK_S
 from ethanose.simulation.mq3 import Sensors
@@ -22,14 +23,12 @@ from ethanose.simulation.mq3 import Sensors
 def blocks(drive: Drive) -> Iterator[tuple[Samples, NDArray[np.bool_]]]:
     """Samples and their labels, without end. Blocks are fixed, so length changes no sample."""
     seed, front_end = (drive.car, drive.drive), drive.front_end
-    car, day, rng = Car.draw(drive.car), drive.day, generator(Purpose.SENSORS, *seed)
-    cabin, sensors = Air(generator(Purpose.AIR, *seed)), Sensors(drive, car, rng)
+    car, rng = drive.sensors, generator(Purpose.SENSORS, *seed)
+    cabin = Air(generator(Purpose.AIR, *seed), generator(Purpose.BREATH, *seed))
+    sensors = Sensors(drive, car, rng)
     wiring = Wiring(drive.events, front_end.top_count, generator(Purpose.FAULTS, *seed))
-    for first in itertools.count(0, BLOCK_ROWS):
-        time_s = np.arange(first, first + BLOCK_ROWS) / RATE_HZ
-        now = Conditions(time_s, car, day, front_end.supply_v)
-        for event in drive.events:
-            event.act(now)
+    for now in _conditions(drive, car):
+        time_s = now.time_s[:, 0]
         air = cabin.next_block(now)
         counts = front_end.reading(sensors.log_conductance(now, air), "counts")
         counts *= now.supply_v / front_end.supply_v
@@ -42,8 +41,8 @@ def blocks(drive: Drive) -> Iterator[tuple[Samples, NDArray[np.bool_]]]:
         samples = Samples(
             time_s,
             np.abs(counts.clip(0, front_end.top_count).round()),
-            temperature_c if drive.with_climate else None,
-            humidity_pct if drive.with_climate else None,
+            temperature_c * now.thermometer[:, 0] if drive.with_climate else None,
+            humidity_pct * now.thermometer[:, 0] if drive.with_climate else None,
             supply_v if drive.with_supply else None,
         )
         recorded = now.recorded[:, 0]
@@ -62,7 +61,9 @@ def record(drive: Drive) -> Recording:
     if not rows.stop:
         raise EthanoseError(f"{name}: a gap covers the whole drive; make the drive longer")
     group = f"car{drive.car}-drive{drive.drive}"
-    return Recording(name, SENSORS, "counts", samples[rows], np.concatenate(labels)[rows], group)
+    dose_ppm = next((event.ppm for event in drive.events if isinstance(event, Dose)), None)
+    alcohol = np.concatenate(labels)[rows]
+    return Recording(name, SENSORS, "counts", samples[rows], alcohol, group, True, None, dose_ppm)
 
 
 def record_power_ons(drive: Drive) -> list[Recording]:
@@ -78,5 +79,25 @@ def record_power_ons(drive: Drive) -> list[Recording]:
         part = whole.samples[first:stop]
         part = Samples(**vars(part) | {"time_s": part.time_s - part.time_s[0]})
         name, alcohol = f"{whole.name}-{number}", whole.alcohol[first:stop]
-        recordings.append(Recording(name, SENSORS, "counts", part, alcohol, whole.group))
+        recordings.append(replace(whole, name=name, samples=part, alcohol=alcohol))
     return recordings
+
+
+def vapour_response(drive: Drive) -> Floats:
+    """What the drive's vapour alone adds to each sensor's ln conductance: (samples, sensors)."""
+    seed, car, parts = (drive.car, drive.drive), drive.sensors, []
+    cabin = Air(generator(Purpose.AIR, *seed), generator(Purpose.BREATH, *seed))
+    sensors = Sensors(drive, car, generator(Purpose.SENSORS, *seed))
+    for now in itertools.islice(_conditions(drive, car), math.ceil(drive.duration_s / BLOCK_S)):
+        parts.append(sensors.vapour(now, cabin.next_block(now)))
+    return np.concatenate(parts)
+
+
+def _conditions(drive: Drive, car: Car) -> Iterator[Conditions]:
+    day = drive.day
+    for first in itertools.count(0, BLOCK_ROWS):
+        time_s = np.arange(first, first + BLOCK_ROWS) / RATE_HZ
+        now = Conditions(time_s, car, day, drive.front_end.supply_v)
+        for event in drive.events:
+            event.act(now)
+        yield now

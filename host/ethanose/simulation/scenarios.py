@@ -1,6 +1,7 @@
 """Named drives. Onsets, places and strengths are drawn afresh for each car and drive."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,16 +11,25 @@ from ethanose.cabin import SENSORS
 from ethanose.simulation.draws import log_uniform
 from ethanose.simulation.drive import Drive
 from ethanose.simulation.events import (
+    SEATS,
     SPOTS,
     Breath,
+    DoorOpen,
+    Dose,
     Drink,
+    Event,
     Exhaust,
     Gap,
     HeatersOff,
+    Occupant,
     PowerCut,
     Sanitiser,
     SupplyDip,
+    ThermometerFault,
+    Ventilation,
     Warming,
+    WarmVent,
+    WasherFluid,
     WindowOpen,
 )
 from ethanose.simulation.faults import Fault, Kind
@@ -84,6 +94,47 @@ def _breath(air_changes_per_h: float, rng: Generator) -> Drive:
     return Drive((Breath(_onset_s(rng)),), duration_s=HOUR_S, air_changes_per_h=air_changes_per_h)
 
 
+def changing_ventilation(rng: Generator, duration_s: float = 1800.0) -> list[Event]:
+    """Recirculation, the fan and an open window take turns, for 5 to 25 minutes each."""
+    events: list[Event] = []
+    start_s = 0.0
+    while start_s < duration_s:
+        length_s, setting = float(rng.integers(300, 1500)), rng.random()
+        if setting < 0.3:
+            events.append(Ventilation(start_s, length_s, log_uniform(rng, 1.5, 6)))
+        elif setting < 0.45:
+            events.append(WindowOpen(start_s, length_s))
+        start_s += length_s
+    return events
+
+
+def _occupied(rng: Generator, drinker: bool = False) -> Drive:
+    seats = ["driver", *map(str, rng.permutation(list(SEATS)[1:]))][: rng.integers(1, 4)]
+    people: list[Event] = [Occupant(breath_ppm=rng.uniform(2, 15), seat=seat) for seat in seats]
+    air, bac_pct = changing_ventilation(rng), rng.uniform(0.08, 0.15)
+    return Drive(tuple([Breath(bac_pct=bac_pct)] * drinker + people + air))
+
+
+def _winter_with(event: Callable[[Generator], Event], rng: Generator, **fields: Any) -> Drive:
+    winter = _winter_morning(rng)
+    return replace(winter, events=(*winter.events, event(rng)), **fields)
+
+
+def _warm_vent(rng: Generator) -> Event:
+    vent = str(rng.choice(SENSORS[:3]))
+    return WarmVent(float(rng.integers(60, 300)), sensor=vent, warms_s=rng.uniform(90, 300))
+
+
+def _deliveries(rng: Generator) -> Drive:
+    doors = tuple(DoorOpen(start_s) for start_s in (_onset_s(rng), 1100.0, 1800.0))
+    return Drive(doors, duration_s=2400.0)
+
+
+def _short_legs(rng: Generator) -> Drive:
+    stops = tuple(PowerCut(900.0 + 480 * leg, 180.0) for leg in range(3))
+    return Drive((_drink(rng, length_s=HOUR_S, strength=2.5), *stops), duration_s=2340.0)
+
+
 def _broken(kind: Kind, start_s: float, rng: Generator) -> Drive:
     drive = aired(_drink(rng))
     return drive.plus(Fault(start_s, kind=kind, sensors=(str(rng.choice(SENSORS)),)))
@@ -139,6 +190,40 @@ SCENARIOS = {
     ),
     "breath-low-fan": Scenario("The same with 12 air changes an hour", partial(_breath, 12.0)),
     "breath-high-fan": Scenario("The same with 60 air changes an hour", partial(_breath, 60.0)),
+    "occupied": Scenario("One to three sober people, and changing ventilation", _occupied),
+    "drinking-driver": Scenario(
+        "The same with a driver at 0.08% to 0.15% BAC", partial(_occupied, drinker=True)
+    ),
+    "dose": Scenario(
+        "A dose test: 5 ppm evaporates in the closed car at ten minutes",
+        lambda rng: Drive((Dose(),), air_changes_per_h=1.0, warming_c=0.0),
+    ),
+    "washer-fluid": Scenario(
+        "A 20 s squirt of washer fluid; labelled 0",
+        lambda rng: Drive((WasherFluid(_onset_s(rng), ppm=log_uniform(rng, 20, 200)),)),
+    ),
+    "winter-sanitiser": Scenario(
+        "A winter morning with hand sanitiser at 150 s; labelled 0",
+        partial(_winter_with, lambda rng: Sanitiser(150.0)),
+    ),
+    "window-shut": Scenario(
+        "Clean air; a window that was open at power-on is shut",
+        lambda rng: Drive((WindowOpen(0.0, _onset_s(rng)),)),
+    ),
+    "warm-vent": Scenario(
+        "A winter morning; the heater warms one sensor to 45 C ahead of the cabin",
+        partial(_winter_with, _warm_vent),
+    ),
+    "deliveries": Scenario("Clean air; three times a door is open at -5 C", _deliveries),
+    "short-legs": Scenario("A 2.5x drink stays aboard through three-minute stops", _short_legs),
+    "thermometer-dies": Scenario(
+        "A winter morning on which the thermometer dies",
+        partial(_winter_with, lambda rng: ThermometerFault(_onset_s(rng)), with_climate=True),
+    ),
+    "thermometer-asleep": Scenario(
+        "Clean air; the thermometer reads 0 C and 0% at first",
+        lambda rng: Drive((ThermometerFault(0.0, _onset_s(rng), True),), with_climate=True),
+    ),
     "sanitiser": Scenario(
         "1 g of hand sanitiser; labelled 0", lambda rng: Drive((Sanitiser(_onset_s(rng)),))
     ),

@@ -1,105 +1,179 @@
-"""The windows that the default recipe trains on: real ones, weakened ones and lost sensors."""
+"""The windows that the default recipe learns from: the owner's own, and exposures planted on them."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ethanose.detection.baseline.line import GATE
-from ethanose.detection.decision.features import LEVEL, shifted
-from ethanose.detection.model import Band
-from ethanose.detection.samples import Floats
-from ethanose.detection.signal.windows import MAX, MEAN
+from ethanose.calibration.lifts import log_uniform
+from ethanose.calibration.planting import Episode, Planter
+from ethanose.calibration.survey import Survey
+from ethanose.detection import Floats
+from ethanose.detection.decision.features import Features
+from ethanose.detection.signal.past import windows_in
+from ethanose.detection.signal.windows import RANGE
 
-_FAINT = 0.18  # log conductance: the weakest vapour that is taught as alcohol, 1.2x
-_CERTAIN = 0.3  # 1.35x, unless the clean recordings reach it
-_CROWDED_SHARE = 0.15
-_DROPPED_SHARE = 0.2
+Score = Callable[[Floats, Floats], Floats]  # of a table, and its strongest sensor's excess
+
+_SEEN = 0.14  # labelled vapour that lifted no sensor this far must not teach that air is alcohol
+_TAUGHT = 0.33  # planted vapour is taught as alcohol once it is stronger than any draught
+_CROWDED_SHARE = 0.1
+
+
+class Bags(NamedTuple):
+    """Windows in bags. An exposure is caught if any window of its bag scores high, and a clean
+    stretch is a false alert if any of its windows does, so each bag is taught by its highest."""
+
+    table: Floats
+    strongest: Floats
+    starts: NDArray[np.intp]  # each bag's first row
+    hosts: NDArray[np.intp]  # each bag's recording
+
+    @classmethod
+    def of(cls, parts: Sequence[tuple[Floats, Floats, int]]) -> "Bags":
+        tables, strongest, hosts = zip(*(each for each in parts if len(each[0])), strict=True)
+        starts = np.cumsum([0, *map(len, tables[:-1])])
+        return cls(np.concatenate(tables), np.concatenate(strongest), starts, np.array(hosts))
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.diff(self.starts, append=len(self.table))
+
+    def any_rows(self, rng: Generator) -> NDArray[np.intp]:
+        return self.starts + rng.integers(self.sizes)
+
+    def highest_rows(self, score: Score) -> tuple[NDArray[np.intp], Floats]:
+        scores = score(self.table, self.strongest)
+        order = np.lexsort((-scores, np.repeat(np.arange(len(self.starts)), self.sizes)))
+        return order[self.starts], scores[order[self.starts]]
 
 
 class Examples(NamedTuple):
-    stats: Floats  # (n, sensors, columns)
+    table: Floats
     alcohol: NDArray[np.bool_]
-    groups: NDArray[np.intp]
+    hosts: NDArray[np.intp]
 
     def take(self, rows: NDArray | slice) -> "Examples":
-        return Examples(self.stats[rows], self.alcohol[rows], self.groups[rows])
-
-    @property
-    def strongest(self) -> Floats:
-        return np.fmax.reduce(self.stats[..., MEAN], axis=1)
-
-    @property
-    def highest(self) -> Floats:
-        """Over the baseline, or over the many-day clean level if that is lower."""
-        return np.fmax.reduce(np.fmax(self.stats[..., MAX], self.stats[..., LEVEL]), axis=1)
-
-    @classmethod
-    def join(cls, *parts: "Examples") -> "Examples":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return Examples(self.table[rows], self.alcohol[rows], self.hosts[rows])
 
 
-def fit_band(windows: Examples) -> Band:
-    """Clean recordings that hold other vapours push up the level at which alcohol is certain."""
-    highest = float(np.quantile(windows.strongest[~windows.alcohol], 0.99))
-    return Band(GATE, max(_CERTAIN, 1.5 * highest))
+@dataclass
+class Pool:
+    """Every window that may become an example, and those that have so far."""
+
+    clean: Bags
+    exposed: Bags
+    rng: Generator
+    mined: bool  # False where every window is labelled for itself, and none is planted
+
+    def __post_init__(self) -> None:
+        count = len(self.exposed.starts)
+        bags = self.rng.permutation(len(self.clean.starts))[: count // 2 if self.mined else None]
+        self._clean_rows = self.clean.any_rows(self.rng)[bags]
+        self._exposed_rows = self.exposed.any_rows(self.rng)
+
+    def learn_from(self, score: Score) -> None:
+        """Add the clean windows that this score gets most wrong, and move each exposure's example
+        to the window in which it is easiest to catch."""
+        rows, scores = self.clean.highest_rows(score)
+        hardest = rows[np.argsort(-scores, kind="stable")]
+        fresh = hardest[~np.isin(hardest, self._clean_rows)][: len(self.exposed.starts) // 4]
+        self._clean_rows = np.concatenate((self._clean_rows, fresh))
+        self._exposed_rows = self.exposed.highest_rows(score)[0]
+
+    def examples(self) -> Examples:
+        """In random order."""
+        parts = [
+            (
+                bags.table[rows],
+                np.full(len(rows), label),
+                bags.hosts[bags.starts.searchsorted(rows, "right") - 1],
+            )
+            for bags, rows, label in (
+                (self.clean, self._clean_rows, False),
+                (self.exposed, self._exposed_rows, True),
+            )
+        ]
+        examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        return examples.take(self.rng.permutation(len(examples.alcohol)))
 
 
-def draw(windows: Examples, band: Band, count: int, rng: np.random.Generator) -> Examples:
-    """`count` examples in random order, half of them alcohol, all at or under the ceiling."""
-    clean = windows.take(~windows.alcohol)
-    # Vapour that the sensors did not see must not teach that clean air is alcohol.
-    seen = windows.take(windows.alcohol & (windows.highest > GATE))
-    # Faint vapour is only made up where the clean recordings do not reach such levels themselves.
-    quiet = max(1 - float((clean.strongest > GATE).mean()) / _CROWDED_SHARE, 0.0)
-    half = count // 2
-    made_up = round(quiet * half / 2) if len(seen.alcohol) else half
-    hardest = np.argsort(-clean.strongest, kind="stable")[: max(len(clean.alcohol) // 4, 1)]
-    levels = rng.uniform(_FAINT, band.ceiling, made_up)
-    parts = [
-        _pick(clean, half - made_up // 2, rng),
-        _pick(clean.take(hardest), made_up // 2, rng),
-        _at_most(_pick(seen, half - made_up, rng), band.ceiling),
-        _weak_exposures(clean, seen, levels, rng),
-    ]
-    examples = _drop_sensors(Examples.join(*parts), rng)
-    return examples.take(rng.permutation(len(examples.alcohol)))
+def recorded(
+    surveys: Sequence[Survey],
+    features: Sequence[Features],
+    kept: Sequence[NDArray[np.bool_]],
+    bag_s: float,
+) -> list[tuple[Floats, Floats, int]]:
+    """The windows that are `kept`, cut into bags."""
+    parts = []
+    for host, (survey, each, mask) in enumerate(zip(surveys, features, kept, strict=True)):
+        rows, size = np.flatnonzero(mask), windows_in(bag_s, survey.window_s)
+        strongest = each.strongest
+        parts += [
+            (each.table[r], strongest[r], host)
+            for r in np.split(rows, range(size, len(rows), size))
+        ]
+    return [each for each in parts if len(each[0])]
 
 
-def _pick(windows: Examples, count: int, rng: np.random.Generator) -> Examples:
-    """Without repeats, until every window has been used."""
-    return windows.take(np.resize(rng.permutation(len(windows.alcohol)), count).astype(np.intp))
+def seen(survey: Survey, features: Features, usual: Floats) -> NDArray[np.bool_]:
+    """The labelled windows in which some sensor shows the vapour."""
+    stats = survey.windows.now.stats
+    over = np.fmax(features.excess + stats[..., RANGE], survey.windows.now.levels - usual)
+    return survey.usable & survey.alcohol & (np.fmax.reduce(over, axis=1) > _SEEN)
 
 
-def _at_most(windows: Examples, ceiling: float) -> Examples:
-    """The classifier shows the SVM nothing stronger than the ceiling."""
-    means = (
-        windows.stats[..., MEAN] * np.minimum(ceiling / windows.strongest.clip(1e-9), 1)[:, None]
-    )
-    return windows._replace(stats=shifted(windows.stats, means))
+def crowded(surveys: Sequence[Survey], features: Sequence[Features]) -> bool:
+    """Whether the clean recordings are full of other vapours, which planted ones would mimic."""
+    excess = np.concatenate([f.strongest[s.clean] for s, f in zip(surveys, features, strict=True)])
+    return bool((excess > _SEEN).mean() > _CROWDED_SHARE)
 
 
-def _weak_exposures(
-    clean: Examples, seen: Examples, levels: Floats, rng: np.random.Generator
-) -> Examples:
-    """Clean windows lifted as vapour would lift them, so that only the level tells them apart."""
-    hosts = _pick(clean, len(levels), rng)
-    # From evenly mixed vapour to a plume that one sensor has to itself, anywhere in the cabin.
-    patterns = rng.uniform(size=hosts.stats.shape[:2]) ** rng.uniform(0, 3, (len(levels), 1))
-    if len(seen.alcohol):
-        real = np.nan_to_num(_pick(seen, len(levels), rng).stats[..., MEAN]).clip(0)
-        patterns[::2] = real[::2]
-    patterns = np.where(np.isnan(hosts.stats[..., MEAN]), 0, patterns) + 1e-9
-    means = patterns * (levels / patterns.max(axis=1))[:, None]
-    return Examples(shifted(hosts.stats, means), np.ones(len(levels), bool), hosts.groups)
+def planted_exposures(
+    planter: Planter, count: int, knee_ppm: Floats | None, rng: Generator
+) -> list[tuple[Floats, Floats, int]]:
+    """About `count` bags, of drinks faint and strong, sudden, slow or there at power-on, and breath."""
+
+    def taught(
+        episode: Episode, rows: NDArray[np.bool_] | NDArray[np.intp]
+    ) -> tuple[Floats, Floats, int]:
+        return episode.table[rows], episode.strongest[rows], episode.host
+
+    parts = []
+    for turn in range(count):
+        faint, strong = log_uniform(rng, 1.5, 1.8), log_uniform(rng, 1.8, 20.0)
+        match turn % 10:
+            case 0:
+                episode = planter.drink(faint)
+                parts.append(taught(episode, np.flatnonzero(episode.lift > _TAUGHT)[:2]))
+            case 1 | 2:
+                episode = planter.drink(faint)
+                parts.append(taught(episode, episode.lift > _TAUGHT))
+            case 3:
+                episode = planter.drink_in_weather(faint * rng.uniform(1, 1.5))
+                parts.append(taught(episode, episode.lift > _TAUGHT))
+            case (
+                4 | 5
+            ):  # in its first windows, or in any, so that it is caught at once and stays so
+                episode = planter.drink(strong)
+                rows = np.flatnonzero(episode.lift > 0.5)
+                parts.append(taught(episode, rows[:1] if turn % 2 else rng.permutation(rows)[:1]))
+            case 6:
+                episode = planter.drink(rng.uniform(1.9, 3), ramp_s=rng.uniform(200, 800))
+                parts.append(taught(episode, episode.lift > 0.55))
+            case 7:
+                episode = planter.drink_at_power_on(log_uniform(rng, 2.5, 8))
+                rows = np.flatnonzero(episode.strongest > 0.05)
+                parts.append(taught(episode, rows[:1]))
+            case _:
+                episode = planter.breath(knee_ppm)
+                parts.append(taught(episode, episode.lift > 0.5))
+    return parts
 
 
-def _drop_sensors(examples: Examples, rng: np.random.Generator) -> Examples:
-    """Lose up to a third of the sensors in some windows, where the label still holds after."""
-    count, sensors = examples.stats.shape[:2]
-    lost = rng.integers(1, max(sensors // 3, 1) + 1, (count, 1))
-    lost[rng.uniform(size=count) > _DROPPED_SHARE] = 0
-    drop = rng.uniform(size=(count, sensors)).argsort(axis=1) < lost
-    dropped = examples._replace(stats=np.where(drop[..., None], np.nan, examples.stats))
-    holds = dropped.strongest > np.where(examples.alcohol, GATE, -np.inf)
-    return examples._replace(stats=np.where(holds[:, None, None], dropped.stats, examples.stats))
+def planted_harmless(planter: Planter, count: int) -> list[tuple[Floats, Floats, int]]:
+    episodes = [planter.harmless() if turn % 3 else planter.high_day() for turn in range(count)]
+    return [(each.table, each.strongest, each.host) for each in episodes]

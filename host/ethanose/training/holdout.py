@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethanose.calibration.fitting import Survey
+from ethanose.calibration.survey import Survey
 from ethanose.detection import Floats, Model
+from ethanose.errors import EthanoseError
 from ethanose.evaluation.drives import Trial
 from ethanose.evaluation.intervals import Interval, auroc_interval
 from ethanose.evaluation.splits import group_folds
@@ -17,19 +18,25 @@ Fold = tuple[list[Survey], list[Survey]]  # to train on, and to judge
 
 
 def folds(surveys: Sequence[Survey], seed: int) -> list[Fold]:
-    """EthanoseError unless each class is in two groups or more."""
-    held = [
-        ("alcohol" if label else "clean", each.recording.group)
-        for each in surveys
-        for label in each.classes
+    """Whole groups, with those that hold alcohol spread evenly where there are several."""
+    held = sorted({(label, each.group) for each in surveys for label in each.classes})
+    clean, exposed = (
+        [group for label, group in held if label == wanted] for wanted in (False, True)
+    )
+    if len(clean) < 2:
+        raise EthanoseError("only one group holds clean air; record on another day too")
+    if len(exposed) >= 2:
+        labels, groups = map(np.array, zip(*held, strict=True))
+        outs = [set(groups[test]) for _, test in group_folds(labels, groups, FOLDS, seed)]
+    else:
+        dealt = [*np.random.default_rng(seed).permutation(clean), *(set(exposed) - set(clean))]
+        outs = [
+            set(dealt[fold :: min(FOLDS, len(clean))]) for fold in range(min(FOLDS, len(clean)))
+        ]
+    return [
+        ([s for s in surveys if s.group not in out], [s for s in surveys if s.group in out])
+        for out in outs
     ]
-    labels, groups = map(np.array, zip(*held, strict=True))
-    parts = []
-    for _, test in group_folds(labels, groups, FOLDS, seed):
-        out = set(groups[test])
-        train = [each for each in surveys if each.recording.group not in out]
-        parts.append((train, [each for each in surveys if each.recording.group in out]))
-    return parts
 
 
 def judge(parts: Sequence[Fold], fit: Callable[[Sequence[Survey]], Model]) -> list[Trial]:

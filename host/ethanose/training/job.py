@@ -2,24 +2,52 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
-from ethanose.calibration.fitting import Survey
+from ethanose.calibration import threshold
+from ethanose.calibration.scoring import CleanWindows
+from ethanose.calibration.survey import Survey
 from ethanose.detection import Model, Recording
+from ethanose.detection.decision.features import FeatureTable
 from ethanose.errors import EthanoseError
+from ethanose.evaluation import planted
 from ethanose.evaluation.drives import Outcome, Trial, outcome
 from ethanose.evaluation.intervals import MIN_GROUPS, Interval
-from ethanose.evaluation.report import Table
 from ethanose.progress import progress, track
-from ethanose.simulation import is_simulated
 from ethanose.training import holdout, paper, recipe, rivals
 from ethanose.training.recipe import Fitted, Options
 
 _REPEATS, _REPEAT_FROM_GROUPS = 3, 10
+STRENGTHS = (1.6, 2.5)  # of the drinks that are planted unless others are asked for
+# Breath is planted with the fan on low, for the sensitivity that one real MQ-3 showed.
+_KNEE_PPM, _FAN_PER_H = 1.3, 12.0
+
+
+class Result(NamedTuple):
+    """How one method fared on recordings that it had not seen."""
+
+    outcome: Outcome
+    drinks: dict[float, planted.Catch]  # by strength
+    breath: planted.Catch
+
+    @classmethod
+    def of(
+        cls, trials: Sequence[Trial], strengths: Sequence[float], count: int, seed: int
+    ) -> "Result":
+        """The same seed plants the same exposures for every method."""
+        ordered = sorted(trials, key=lambda trial: trial.recording.name)
+        judges = [(trial.model, trial.recording) for trial in ordered]
+        drinks = {each: planted.drinks(judges, each, count, seed) for each in strengths}
+        breath = planted.breaths(
+            judges, _KNEE_PPM, _FAN_PER_H, count // 2 if strengths else 0, seed
+        )
+        return cls(outcome(trials), drinks, breath)
 
 
 @dataclass
@@ -30,7 +58,36 @@ class Training:
     seed: int
     splits: list[list[Trial]]  # every recording, held out, in each; none where that is impossible
     no_holdout: str | None = None  # why
-    paper_tables: list[Table] = field(default_factory=list)
+    study: paper.Study | None = None
+    in_use: Model | None = None  # to compare with
+
+    @property
+    def labelled(self) -> bool:
+        return any(each.alcohol.any() for each in self.surveys)
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        """On the first split. Exposures are planted only for a comparison."""
+        if not self.splits or self.in_use is None:
+            return {"New model": Result.of(self.splits[0], (), 0, 0)} if self.splits else {}
+        old = [Trial.of(self.in_use, each.recording) for each in self.surveys]
+        both = {"New model": self.splits[0], "Model in use": old}
+        return {name: Result.of(each, STRENGTHS, 40, self.seed) for name, each in both.items()}
+
+    @cached_property
+    def weakest_caught(self) -> float | None:
+        """Of drinks planted on each recording, as judged by the model that had not seen it."""
+        models = {each.recording.name: each.model for split in self.splits[:1] for each in split}
+        by_model: dict[int, tuple[Model, list[Survey]]] = {}
+        for each in self.surveys:
+            model = models.get(each.recording.name, self.fitted.model)
+            if each.clean.any():
+                by_model.setdefault(id(model), (model, []))[1].append(each)
+        rng, judges = np.random.default_rng(self.seed + 1), []
+        for model, surveys in by_model.values():
+            air = CleanWindows.of(surveys, FeatureTable(model.conditioning.span), model.clean_air)
+            judges += [(model, air.planter(rng))] if air.hours else []
+        return threshold.weakest_caught(judges) if judges else None
 
     @cached_property
     def auc(self) -> Interval:
@@ -44,27 +101,27 @@ class Training:
     def model(self) -> Model:
         """With its held-out figure written in."""
         model = self.fitted.model
-        known = self.splits and self.auc.value == self.auc.value
+        known = self.splits and self.labelled and self.auc.value == self.auc.value
         figure = {"held_out_auc": round(self.auc.value, 4)} if known else {}
         return structs.replace(model, made=model.made | figure)
 
     @property
     def cautions(self) -> list[str]:
-        said = []
-        if any(is_simulated(each.recording) for each in self.surveys):
+        said = list(self.fitted.notes)
+        if any(each.recording.simulated for each in self.surveys):
             said.append("These recordings are simulated, and so is every figure.")
         if self.no_holdout:
-            said.append(f"No held-out figure, so nothing is known of a new day: {self.no_holdout}.")
+            said.append(
+                f"The model could not be tried on a day that it had not seen: {self.no_holdout}."
+            )
         elif self.groups < MIN_GROUPS:
             said.append(
-                f"{len(self.surveys)} recordings in {self.groups} groups prove little, and give "
-                "no interval: two clean days and two with alcohol fall in the right order by "
-                "chance 1 time in 6. "
-                "Record at least eight drives, on different days."
+                f"{self.groups} groups of recordings prove little about other days. Record at "
+                "least eight drives, on different days."
             )
-        elif self.auc.value < 0.7 or self.auc.low <= 0.5:
+        elif self.labelled and (self.auc.value < 0.7 or self.auc.low <= 0.5):
             said.append("This is too near chance to rely on. Check the labels and the signals.")
-        if self.paper_tables:
+        if self.study:
             said.append(
                 "Tables 3 to 5 split windows at random. Neighbouring windows are near copies, so "
                 "those figures flatter the model; the held-out figure does not."
@@ -79,10 +136,12 @@ def train(
     as_paper: bool = False,
     drift: Recording | None = None,
     repeats: int | None = None,
+    in_use: Model | None = None,
 ) -> Training:
     surveys = _survey(folder, recordings, options)
     groups = len({each.group for each in recordings})
     small = sum(len(each.alcohol) for each in surveys) < recipe.FEW_WINDOWS
+    small = small and any(each.alcohol.any() for each in surveys)
     repeats = repeats or (_REPEATS if small and groups >= _REPEAT_FROM_GROUPS else 1)
     no_holdout = None
     try:
@@ -112,8 +171,7 @@ def train(
             splits = [holdout.judge(plan, fit) for plan in plans]
         except EthanoseError as error:
             splits, no_holdout = [], f"with a group held out, {error}"
-    tables = paper.tables(study, options.seed) if study else []
-    return Training(folder, surveys, fitted, options.seed, splits, no_holdout, tables)
+    return Training(folder, surveys, fitted, options.seed, splits, no_holdout, study, in_use)
 
 
 def evaluate(
@@ -122,16 +180,24 @@ def evaluate(
     options: Options,
     model: Model | None = None,
     apart: tuple[Path, Sequence[Recording]] | None = None,
-) -> tuple[dict[str, Outcome], str | None]:
-    """Each method's outcome on `recordings`, and why the rivals are missing, if they are.
+    strengths: Sequence[float] = (),
+    count: int = 60,
+) -> tuple[dict[str, Result], str | None]:
+    """Each method's result on `recordings`, and why the rivals are missing, if they are.
 
     What has to be trained is trained on the data set `apart`, or else with groups held out.
+    `count` drinks of each of `strengths` are planted on the clean recordings.
     """
-    methods, outcomes = rivals.methods(options), {}
+    labelled = any(np.any(each.alcohol) for each in (apart[1] if apart else recordings))
+    methods, outcomes = rivals.methods(options, labelled), {}
+
+    def result(trials: Sequence[Trial]) -> Result:
+        return Result.of(trials, strengths, count, options.seed)
+
     if model is not None:
         del methods[rivals.DEFAULT]
         trials = [Trial.of(model, each) for each in track(recordings, "Replaying")]
-        outcomes[rivals.DEFAULT] = outcome(trials)
+        outcomes[rivals.DEFAULT] = result(trials)
     try:
         if apart:
             surveys = _survey(*apart, options)
@@ -143,9 +209,9 @@ def evaluate(
             with _naming(apart[0] if apart else folder):
                 if apart:
                     rival = fit(surveys)
-                    outcomes[name] = outcome([Trial.of(rival, each) for each in recordings])
+                    outcomes[name] = result([Trial.of(rival, each) for each in recordings])
                 else:
-                    outcomes[name] = outcome(holdout.judge(plan, fit))
+                    outcomes[name] = result(holdout.judge(plan, fit))
     except EthanoseError as error:
         if model is None:
             raise

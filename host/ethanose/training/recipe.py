@@ -1,4 +1,4 @@
-"""The default way from labelled recordings to a model."""
+"""The default way from recordings to a model. Clean air is all that it needs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,32 +8,37 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from ethanose import __version__
-from ethanose.calibration.fitting import Survey, clean_air, sample_interval_s, unfitted
+from ethanose.calibration import dose, threshold
+from ethanose.calibration.planting import Planter
+from ethanose.calibration.scoring import CleanWindows
+from ethanose.calibration.survey import Survey, clean_air, day_levels, sample_interval_s, unfitted
 from ethanose.detection import Floats, FrontEnd, Model, Recording
-from ethanose.detection.conditioning import condition
-from ethanose.detection.decision.features import FeatureTable
-from ethanose.detection.model import Band, Conditioning, Svm
+from ethanose.detection.decision.classifier import Classifier
+from ethanose.detection.decision.features import PAST_NAMES, FeatureTable
+from ethanose.detection.model import Band, Conditioning
+from ethanose.detection.tuning import SLOWEST_SAMPLE_S
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.splits import group_folds
 from ethanose.progress import track
-from ethanose.simulation import is_simulated
-from ethanose.training.examples import Examples, draw, fit_band
+from ethanose.training import examples
+from ethanose.training.examples import Bags, Examples, Pool
 from ethanose.training.search.selection import Selection, Settings, select_features
+from ethanose.training.svm import fit_svm, svm_pipeline
 
-QUICK_SEARCH = Settings(searches=150, generations=15, goal=0.99, patience=15)
+QUICK_SEARCH = Settings(searches=40, generations=12, goal=0.99, patience=10, genes=8)
 WARM_UP_S = 45.0
-LEAST_WINDOWS = 6  # of each class
+LEAST_WINDOWS = 6  # of clean air
 MOST_SENSORS = 64
-FEW_WINDOWS, _LEADERS = 1000, 10
-_LEAST_ROWS, _SEARCH_ROWS, _FIT_ROWS = 200, 600, 2000
+FEW_WINDOWS, _LEADERS = 1000, 12
+_SEARCH_ROWS = 1000
 # In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
-_KERNEL_WIDTH = 3.0
+_KERNEL_WIDTH, _COST = 2.0, 10.0
+# The SVM decides from 0.67x to 4.5x the drift line, which is as far as its examples reach.
+BAND = Band(-0.4, 1.5)
 
 
 @dataclass(frozen=True)
@@ -42,20 +47,28 @@ class Options:
     warm_up_s: float = WARM_UP_S
     front_end: FrontEnd = field(default_factory=FrontEnd)
     search: Settings = QUICK_SEARCH
+    false_per_100_h: float | None = None  # None: 1, or as few as catching faint drinks allows
+    planted: int = 1000  # exposures
     seed: int = 0
     jobs: int = -1
     checkpoint: Path | None = None
     on_search: Callable[[], object] | None = None
+
+    @property
+    def rate_per_100_h(self) -> float:
+        return 1.0 if self.false_per_100_h is None else self.false_per_100_h
 
 
 class Fitted(NamedTuple):
     model: Model
     selection: Selection
     pipeline: Pipeline  # the model's SVM, over the whole feature table
+    searched: list[str]  # the features that the selection's columns stand for
+    notes: Sequence[str] = ()  # what was left out
 
 
 def train(recordings: Sequence[Recording], options: Options | None = None) -> Model:
-    """A model from labelled recordings, with no held-out figures and no report."""
+    """A model from recordings, with no held-out figures and no report."""
     options = options or Options()
     return fit(survey(recordings, options), options).model
 
@@ -73,7 +86,7 @@ def blank_conditioning(recordings: Sequence[Recording], options: Options) -> Con
             f"{first.name}: has {len(first.sensors)} sensors, over the limit of {MOST_SENSORS}; "
             "choose some with `ethanose import --sensors`"
         )
-    if options.window_s < 1.9 * sample_s:
+    if options.window_s < 1.9 * sample_s and sample_s > SLOWEST_SAMPLE_S / 1.4:
         raise EthanoseError(
             f"{first.name}: has a sample every {sample_s:g} s, too few for windows of "
             f"{options.window_s:g} s; try --window {10 * sample_s:g}"
@@ -87,47 +100,116 @@ def shortfall(surveys: Sequence[Survey]) -> str | None:
     """Why these recordings cannot train a model, if they cannot."""
     if not all(each.classes for each in surveys):
         return "a recording has no labels; read the folder as a data set"
-    labels = set().union(*(each.classes for each in surveys))
-    if len(labels) < 2:
-        has, lacks = ("alcohol", "clean air") if True in labels else ("clean air", "alcohol")
-        return f"every recording is labelled {has}; add some of {lacks}"
     clean = sum(int(each.clean.sum()) for each in surveys)
-    alcohol = sum(int((each.usable & each.alcohol).sum()) for each in surveys)
-    if min(clean, alcohol) >= LEAST_WINDOWS:
+    if clean >= LEAST_WINDOWS:
         return None
+    if not any(False in each.classes for each in surveys):
+        return "every recording is labelled alcohol; add some of clean air"
     faults = [air.fault for each in surveys for air in each.windows.airs if air.fault]
     cure = "record for longer, or use a shorter --window, or --warm-up 0 if the sensors were warm"
-    if len(faults) > clean + alcohol:
+    if len(faults) > clean:
         cure = f"in most of the others {max(set(faults), key=faults.count)}"
-    return (
-        f"too few windows: {clean} clean and {alcohol} with alcohol, of the {LEAST_WINDOWS} "
-        f"each that training needs; {cure}"
-    )
+    return f"only {clean} windows are clean air, and training needs {LEAST_WINDOWS}; {cure}"
 
 
 def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
     """Everything that is learned is learned here, from these recordings alone."""
     spec = fitted_conditioning(surveys, options)
-    windows = _windows(surveys, spec)
-    band, rng = fit_band(windows), np.random.default_rng(options.seed)
-    examples = draw(windows, band, min(max(len(windows.alcohol), _LEAST_ROWS), _FIT_ROWS), rng)
-    table = FeatureTable(spec.span)(examples.stats)
-    some = examples.take(slice(_SEARCH_ROWS))
-    folds = group_folds(some.alcohol, some.groups, 3, options.seed)
-    selection = select(table[:_SEARCH_ROWS], some.alcohol, folds, options, _KERNEL_WIDTH)
-    if len(windows.alcohol) < FEW_WINDOWS:
-        # One window then decides each stepwise choice, so the ranking's leaders are kept too.
-        columns = dict.fromkeys(selection.columns + selection.ranking[:_LEADERS])
-        selection = replace(selection, columns=list(columns))
-    return finish(surveys, spec, band, table, examples.alcohol, selection, options)
+    air = CleanWindows.of(surveys, FeatureTable(spec.span))
+    fitted = learn(air, spec, options)
+    return fitted._replace(model=described(fitted.model, surveys, fitted.selection, options))
+
+
+def learn(
+    air: CleanWindows, spec: Conditioning, options: Options, offered: Sequence[int] = ()
+) -> Fitted:
+    """Find the hard examples with every feature of the past, let the search choose among all the
+    features on those, and then set the threshold. `offered` limits the search to some columns."""
+    rng, names = np.random.default_rng(options.seed), spec.feature_names
+    planter = air.planter(rng)
+    pool = _pool(air, planter, options, rng)
+
+    def fitted(columns: Sequence[int], some: Examples) -> tuple[Model, Pipeline]:
+        pipeline = svm_pipeline(columns, width=_KERNEL_WIDTH, cost=_COST if pool.mined else 1.0)
+        svm = fit_svm(pipeline, some.table, some.alcohol, names)
+        return Model(conditioning=spec, svm=svm, band=BAND), pipeline
+
+    def mine(columns: Sequence[int]) -> Examples:
+        for _ in range(2 if pool.mined else 0):
+            pool.learn_from(Classifier(fitted(columns, pool.examples())[0]).score)
+        return pool.examples()
+
+    some = mine([names.index(name) for name in PAST_NAMES]).take(slice(_SEARCH_ROWS))
+    # With few sensors, the highest, the middle and the lowest are one and the same.
+    distinct = len(names) - 1 - np.unique(some.table[:, ::-1], axis=1, return_index=True)[1]
+    offered = sorted(set(distinct.tolist()) & set(offered or range(len(names))))
+    folds = air.folds(options.seed)
+    parts = _parts(some, folds)
+    selection = select(some.table[:, offered], some.alcohol, parts, options)
+    # A few windows decide each stepwise choice, so the ranking's leaders are kept too.
+    chosen = list(dict.fromkeys(selection.columns + selection.ranking[:_LEADERS]))
+    columns = [offered[each] for each in chosen]
+    final = mine(columns)
+    model, pipeline = fitted(columns, final)
+
+    # Each recording is scored by an SVM that was fitted without its day.
+    peaks = []
+    for fold in np.unique(folds):
+        others = final.take(folds[final.hosts] != fold)
+        judge = fitted(columns, others)[0] if len(np.unique(others.alcohol)) == 2 else model
+        peaks += air.peaks(judge, np.flatnonzero(folds == fold))
+    wanted = threshold.for_rate([peak.score for peak in peaks], air.hours, options.rate_per_100_h)
+    if options.false_per_100_h is None and wanted > threshold.LOWEST:
+        wanted = min(wanted, threshold.highest_that_catches(model, planter, threshold.FAINT))
+    model = structs.replace(model, threshold=max(wanted, threshold.LOWEST))
+    searched, notes = [names[each] for each in offered], air.left_out() if pool.mined else []
+    return Fitted(model, replace(selection, columns=chosen), pipeline, searched, notes)
+
+
+def _pool(air: CleanWindows, planter: Planter, options: Options, rng: np.random.Generator) -> Pool:
+    surveys, features = air.surveys, air.features
+    seen = list(map(examples.seen, surveys, features, [each.usual for each in air.ranges]))
+    exposed = examples.recorded(surveys, features, seen, 240)
+    clean = examples.recorded(surveys, features, [each.clean for each in surveys], 30)
+    if len(exposed) >= LEAST_WINDOWS and examples.crowded(surveys, features):
+        return Pool(Bags.of(clean), Bags.of(exposed), rng, mined=False)
+    clean = examples.recorded(surveys, features, air.harmless, 30)
+    exposed = [exposed[i] for i in rng.permutation(len(exposed))[: options.planted // 3]]
+    exposed += examples.planted_exposures(
+        planter, options.planted, _knee_ppm(surveys, options), rng
+    )
+    clean += examples.planted_harmless(planter, options.planted)
+    return Pool(Bags.of(clean), Bags.of(exposed), rng, mined=True)
+
+
+def _knee_ppm(surveys: Sequence[Survey], options: Options) -> Floats | None:
+    """The sensitivity that the last dose test among the recordings measured."""
+    doses = [each.recording for each in surveys if each.recording.dose_ppm]
+    if not doses:
+        return None
+    try:
+        return np.nan_to_num(
+            dose.measure(doses[-1], options.front_end).knee_ppm, nan=np.inf, posinf=np.inf
+        )
+    except EthanoseError as error:
+        raise EthanoseError(f"{doses[-1].name}: {error}") from error
+
+
+def _parts(some: Examples, folds: NDArray[np.intp]) -> Any:
+    """Folds for the search: by day, or at random where too few days hold both classes."""
+    try:
+        return group_folds(some.alcohol, folds[some.hosts], 3)
+    except EthanoseError:
+        return 3
 
 
 def fitted_conditioning(surveys: Sequence[Survey], options: Options) -> Conditioning:
     if reason := shortfall(surveys):
         raise EthanoseError(reason)
-    low, span = min_max(np.concatenate([each.windows.levels[each.usable] for each in surveys]))
+    low, span = min_max(np.concatenate([each.windows.raw[each.usable] for each in surveys]))
     blank = blank_conditioning([each.recording for each in surveys], options)
-    return structs.replace(blank, clean_air=clean_air(surveys), low=low, span=span)
+    air = clean_air(list(day_levels(surveys).values()), len(low))
+    return structs.replace(blank, clean_air=air, low=low, span=span)
 
 
 def min_max(rows: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -152,66 +234,23 @@ def select(
     )
 
 
-def svm_pipeline(columns: Sequence[int], kernel: str = "rbf", width: float = 1.0) -> Pipeline:
-    chosen = ColumnTransformer([("scale", StandardScaler(), list(columns))])
-    return Pipeline(
-        [("chosen", chosen), ("svm", SVC(kernel=kernel, gamma=1 / len(columns) / width**2))]
-    )
-
-
-def finish(
-    surveys: Sequence[Survey],
-    spec: Conditioning,
-    band: Band | None,
-    table: Floats,
-    alcohol: NDArray[np.bool_],
-    selection: Selection,
-    options: Options,
-) -> Fitted:
-    """Fit the final SVM with scikit-learn, and write it down as a model."""
-    pipeline = svm_pipeline(selection.columns, width=_KERNEL_WIDTH if band else 1.0).fit(
-        table, alcohol.astype(int)
-    )
-    scaler, svc = pipeline["chosen"].named_transformers_["scale"], pipeline["svm"]
-    svm = Svm(
-        features=tuple(spec.feature_names[column] for column in selection.columns),
-        mean=tuple(scaler.mean_.tolist()),
-        scale=tuple(scaler.scale_.tolist()),
-        gamma=svc.gamma,
-        support_vectors=tuple(map(tuple, svc.support_vectors_.tolist())),
-        weights=tuple(svc.dual_coef_[0].tolist()),
-        intercept=float(svc.intercept_[0]),
-    )
-    made = {
+def described(
+    model: Model, surveys: Sequence[Survey], selection: Selection, options: Options
+) -> Model:
+    """With a record of how it was made."""
+    made: dict[str, object] = {
         "ethanose": __version__,
-        "method": "default" if band else "paper",
+        "method": "default" if model.band else "paper",
         "recordings": len(surveys),
-        "groups": len({each.recording.group for each in surveys}),
+        "groups": len({each.group for each in surveys}),
         "seed": options.seed,
         "searches": selection.searches,
         "generations": options.search.generations,
     }
-    simulated = any(is_simulated(each.recording) for each in surveys)
-    model = Model(conditioning=spec, svm=svm, band=band, simulated=simulated, made=made)
-    return Fitted(model, selection, pipeline)
-
-
-def _windows(surveys: Sequence[Survey], spec: Conditioning) -> Examples:
-    """The recordings as the finished model will condition them, less the recovery after vapour."""
-    names = sorted({each.recording.group for each in surveys})
-    parts = []
-    for each in surveys:
-        windows = condition(spec, each.recording)
-        groups = np.full(len(each.alcohol), names.index(each.recording.group))
-        kept = windows.usable & (each.alcohol | each.clean)
-        parts.append(Examples(windows.stats, each.alcohol, groups).take(kept))
-    joined = Examples.join(*parts)
-    if joined.alcohol.all():
-        raise EthanoseError("the clean recordings disagree too much to be of the same sensors")
-    if len(np.unique(joined.groups[~joined.alcohol])) >= 3:
-        return joined
-    # Too few days for the search to hold any out: each class is cut into thirds in time.
-    thirds = np.zeros_like(joined.groups)
-    for rows in np.flatnonzero(joined.alcohol), np.flatnonzero(~joined.alcohol):
-        thirds[rows] = 3 * np.arange(len(rows)) // max(len(rows), 1)
-    return joined._replace(groups=thirds)
+    if options.false_per_100_h is not None:
+        made["false_alerts_per_100_h"] = options.false_per_100_h
+    simulated = any(each.recording.simulated for each in surveys)
+    # A fleet's pooled range suits none of its units, so each is left to learn its own.
+    first, *others = {each.recording.unit_id for each in surveys} - {None} or {None}
+    owner = {"calibrated": not others, "unit_id": None if others else first}
+    return structs.replace(model, simulated=simulated, made=made, **owner)

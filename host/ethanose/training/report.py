@@ -1,22 +1,26 @@
 """The page that `train-ga` writes beside a model, and its summary for the terminal."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ethanose.detection import Model, Recording, State
-from ethanose.detection.conditioning import condition
-from ethanose.detection.decision.classifier import Classifier
+from ethanose.calibration.survey import condition
+from ethanose.detection import Recording, State
+from ethanose.detection.health.wiring import WORKING
 from ethanose.detection.signal.windows import MEAN
-from ethanose.evaluation import charts
+from ethanose.evaluation import charts, planted
 from ethanose.evaluation.charts import Chart
 from ethanose.evaluation.drives import Trial, exposures, outcome, outcome_table
-from ethanose.evaluation.metrics import auroc, confusion
-from ethanose.evaluation.report import Headline, Note, Report, Table
+from ethanose.evaluation.metrics import confusion
+from ethanose.evaluation.report import Block, Headline, Note, Report, Table
+from ethanose.simulation.planting import with_drink
+from ethanose.training import paper
 from ethanose.training.holdout import Pooled
-from ethanose.training.job import Training
-from ethanose.training.search.selection import Selection
+from ethanose.training.job import Result, Training
+from ethanose.training.recipe import Fitted
 
 _UNITS = {"counts": "ADC counts", "v": "Volts", "kohm": "Kilo-ohms"}
 _TOP = 15
@@ -24,100 +28,219 @@ _TOP = 15
 
 def summary(training: Training) -> list[str]:
     model, surveys = training.fitted.model, training.surveys
+    hours = sum(len(each.alcohol) for each in surveys) * model.window_s / 3600
     said = [
-        f"{len(surveys)} recordings in {training.groups} groups, "
-        f"{sum(len(each.alcohol) for each in surveys):,} windows of {model.window_s:g} s.",
-        f"Features: {', '.join(model.svm.features)}.",
+        f"The model learned from {len(surveys)} recordings in {training.groups} groups, "
+        f"{hours:.1f} hours in all."
     ]
     if training.splits:
-        trials, count = training.splits[0], len(training.splits)
-        scored = f"{len(Pooled.of(trials).scores):,} scored windows"
-        over = f", mean of {count} splits" if count > 1 else ""
-        said.append(f"Held-out AUC: {training.auc}, whole groups held out, {scored}{over}.")
+        held_out = training.results["New model"].outcome
+        alerts = (
+            "no false alert"
+            if not held_out.false_alerts
+            else f"{held_out.false_alerts} false alert{'s' * (held_out.false_alerts > 1)}"
+        )
+        said.append(
+            f"On groups that it had not seen, it raised {alerts} in {held_out.clean_h:.1f} hours "
+            "of clean air."
+        )
+        if held_out.exposures:
+            said.append(
+                f"It caught {held_out.caught} of their {held_out.exposures} labelled exposures."
+            )
+    if not training.study:
+        weakest = training.weakest_caught
+        said.append(
+            f"The weakest planted drink that it catches nine times in ten is {weakest:g}x clean air."
+            if weakest
+            else "No planted drink, even at 10x clean air, is caught nine times in ten."
+        )
+    if training.splits and training.labelled:
+        count = len(training.splits)
+        over = f", the mean of {count} ways to split the groups" if count > 1 else ""
+        said.append(f"Held-out AUC: {training.auc}{over}. 0.5 is chance, and 1 is perfect.")
     return said
 
 
+def results_table(title: str, results: Mapping[str, Result]) -> Table:
+    more: dict[str, dict[str, str]] = {}
+    for name, each in results.items():
+        cells = {}
+        for strength, catch in each.drinks.items():
+            cells[f"Planted {strength:g}x drinks caught in four minutes"] = (
+                catch.caught,
+                catch.planted,
+            )
+            cells[f"Of those at {strength:g}x, cleared in ten minutes"] = (
+                catch.cleared,
+                catch.followed,
+            )
+        if each.drinks:
+            cells["Planted breath caught, at an assumed sensitivity"] = each.breath[1::-1]
+        for row, (some, of) in cells.items():
+            more.setdefault(row, {})[name] = f"{some} of {of}"
+    return outcome_table(title, {name: each.outcome for name, each in results.items()}, more)
+
+
 def tables(training: Training) -> list[Table]:
-    return _alerts(training) + training.paper_tables
-
-
-def write_report(training: Training, path: Path) -> None:
-    model = training.fitted.model
-    report = Report(
-        f"Training on {training.folder.resolve().name}", " ".join(summary(training)[:2])
+    return _results(training) + (
+        paper.tables(training.study, training.seed) if training.study else []
     )
+
+
+def write_report(training: Training, tables: Sequence[Table], path: Path) -> None:
+    """`tables` are those of `tables(training)`."""
+    report = Report(f"Training on {training.folder.resolve().name}", " ".join(summary(training)))
     notes = [Note(each) for each in training.cautions]
-    # Without a held-out split the timelines show the final model on its own training data.
+    # Without a held-out split, the recordings are shown as the saved model judges them.
     trials = training.splits[0] if training.splits else _own_trials(training)
+    trials = sorted(trials, key=_badness, reverse=True)
     if training.splits:
-        pooled = Pooled.of(trials)
-        counts = confusion(pooled.alcohol, pooled.scores > 0)
-        curves = {f"Split {n}": Pooled.of(each)[:2] for n, each in enumerate(training.splits, 1)}
-        figures = {"Sensitivity": counts.sensitivity, "Specificity": counts.specificity}
         report.section(
             "On groups that it had not seen",
-            Headline({"AUC (95% over groups)": training.auc, **figures}),
             *notes,
-            "Scaling, drift, the clean-air range, the features and the threshold were all fitted "
-            "without the group being judged. Every window with a score counts, including those "
-            "in which a sensor is still rising or recovering.",
-            *_alerts(training),
-            charts.roc("ROC, by window", curves),
-            charts.confusion_matrix("Windows, at a score of 0", counts, ("clean", "alcohol")),
+            "Each group was judged by a model that was trained without it. The range, the "
+            "features and the threshold were all fitted anew each time.",
+            tables[0],
+            *(_by_window(training) if training.labelled else ()),
         )
     else:
         report.section("Before you rely on it", *notes)
-    if training.paper_tables:
-        report.section("The paper's tables", *training.paper_tables)
+    by = "" if training.splits else ", as judged by the model that was trained on them"
+    report.section(f"The recordings, worst first{by}", _recordings(training, trials))
+    if training.study:
+        matrices = [
+            charts.confusion_matrix(f"Figure 13: the {part} windows", counts, ("clean", "alcohol"))
+            for part, counts in training.study.counts().items()
+        ]
+        report.section("The paper's tables", *tables[bool(training.splits) :], *matrices)
     report.section("Signals, before and after conditioning", *_signals(training))
-    report.section("The genetic search", *_search(training.fitted.selection, model))
-    report.section(
-        "Which sensors it needs",
-        "Each row takes one sensor's values away from the classifier. A feature in brackets "
-        "follows whichever sensor is strongest, second or in the middle at that moment.",
-        _sensors(model, trials),
-    )
-    report.section(
-        "Each recording" if training.splits else "Each recording, by the model trained on it",
-        *map(_timeline, trials),
-    )
+    report.section("The genetic search", *_search(training.fitted))
+    report.section("Which sensors it needs", *_sensors(training))
+    report.section("Each recording, worst first", *(_timeline(training, each) for each in trials))
     report.write(path)
 
 
-def _alerts(training: Training) -> list[Table]:
-    splits = {f"Split {n}": outcome(each) for n, each in enumerate(training.splits, 1)}
-    return [outcome_table("Alerts on held-out recordings", splits)] if splits else []
+def _results(training: Training) -> list[Table]:
+    split = f", in the first of {len(training.splits)} splits" if len(training.splits) > 1 else ""
+    title = f"On groups that the new model had not seen{split}"
+    return [results_table(title, training.results)] if training.splits else []
+
+
+def _by_window(training: Training) -> list[Block]:
+    pooled, several = Pooled.of(training.splits[0]), len(training.splits) > 1
+    counts, first = confusion(pooled.alcohol, pooled.scores > 0), ", first split" * several
+    curves = {
+        f"Split {n}" if several else "AUC": Pooled.of(each)[:2]
+        for n, each in enumerate(training.splits, 1)
+    }
+    figures = {
+        f"AUC{', mean of the splits' * several} (95% over groups)": training.auc,
+        f"Alcohol windows flagged{first}": counts.sensitivity,
+        f"Clean windows passed{first}": counts.specificity,
+    }
+    return [
+        "Every window with a score counts below, even one in which a sensor is still rising or "
+        "recovering.",
+        Headline(figures),
+        charts.roc("ROC, by window", curves),
+        charts.confusion_matrix(f"Windows at a score of 0{first}", counts, ("clean", "alcohol")),
+    ]
 
 
 def _own_trials(training: Training) -> list[Trial]:
     return [Trial.of(training.fitted.model, each.recording) for each in training.surveys]
 
 
-def _labelled(recording: Recording) -> dict[str, list[tuple[float, float]]]:
-    spans = [(first_s / 60, last_s / 60) for first_s, last_s in exposures(recording)]
-    return {"labelled alcohol": spans} if spans else {}
+def _name(training: Training, recording: Recording) -> str:
+    """Its path within the data set, which tells apart files of one name."""
+    path = Path(recording.name)
+    return (
+        path.relative_to(training.folder).as_posix()
+        if path.is_relative_to(training.folder)
+        else recording.name
+    )
+
+
+def _faulty(trial: Trial) -> list[str]:
+    """The sensors that were lost for a minute or more, each with its most common fault."""
+    named = []
+    for i, sensor in enumerate(trial.model.sensors):
+        faults = Counter(w.health[i] for w in trial.windows if w.health[i] not in WORKING)
+        if faults.total() * trial.model.window_s >= 60:
+            named.append(f"{sensor} {faults.most_common(1)[0][0]}")
+    return named
+
+
+def _badness(trial: Trial) -> tuple[float, ...]:
+    each = outcome([trial])
+    mistakes = each.exposures - each.caught + each.false_alerts
+    return mistakes, len(_faulty(trial)), np.nan_to_num(each.slowest_s)
+
+
+def _recordings(training: Training, trials: Sequence[Trial]) -> Table:
+    rows = []
+    for trial in trials:
+        each = outcome([trial])
+        missed = each.exposures - each.caught
+        verdict = (
+            f"missed {missed} of {each.exposures}"
+            if missed
+            else "caught"
+            if each.exposures
+            else "none labelled"
+        )
+        delay_s = round(each.slowest_s) if each.caught else None
+        rows.append(
+            (
+                _name(training, trial.recording),
+                verdict,
+                delay_s,
+                each.false_alerts,
+                ", ".join(_faulty(trial)),
+            )
+        )
+    columns = "Recording", "Exposures", "Seconds to the alert", "False alerts", "Faulty sensors"
+    return Table("What happened in each recording", columns, rows)
+
+
+def _minutes(spans_s: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    return [(first_s / 60, last_s / 60) for first_s, last_s in spans_s]
 
 
 def _signals(training: Training) -> list[Chart]:
-    """One recording with alcohol, and one without where there is one."""
-    spec = training.fitted.model.conditioning
+    """One recording with alcohol and one without, where there are such."""
+    model, drawn = training.fitted.model, []
     examples = {bool(each.alcohol.any()): each.recording for each in reversed(training.surveys)}
-    drawn = []
     for _, recording in sorted(examples.items(), reverse=True):
-        name, windows = Path(recording.name).name, condition(spec, recording)
-        scaled = windows.stats[..., MEAN] / (1 if spec.drift_line else np.array(spec.span))
+        trial, samples = Trial.of(model, recording), recording.samples
+        if training.study:
+            scaled, label = (
+                condition(model.conditioning, recording).now.stats[..., MEAN],
+                "Scaled, less drift",
+            )
+        else:
+            scaled, label = (
+                np.array([w.strengths for w in trial.windows], float),
+                "Times the baseline",
+            )
         for title, time_s, values, unit in (
-            ("as recorded", recording.samples.time_s, recording.samples.values, recording.unit),
-            ("conditioned", windows.end_s, scaled, "Scaled, less drift"),
+            ("as recorded", samples.time_s, samples.values, _UNITS[recording.unit]),
+            ("conditioned", trial.end_s, scaled.reshape(-1, len(model.sensors)), label),
         ):
-            series = {s: (time_s / 60, values[:, i]) for i, s in enumerate(spec.sensors)}
-            label, spans = _UNITS.get(unit, unit), _labelled(recording)
-            drawn.append(charts.lines(f"{name}, {title}", series, "Minutes", label, spans=spans))
+            series = {s: (time_s / 60, values[:, i]) for i, s in enumerate(model.sensors)}
+            spans = {charts.LABEL: _minutes(exposures(recording))}
+            drawn.append(
+                charts.timeline(
+                    f"{_name(training, recording)}, {title}", series, "Minutes", unit, spans=spans
+                )
+            )
     return drawn
 
 
-def _search(selection: Selection, model: Model) -> list[str | Chart]:
-    names, top = model.conditioning.feature_names, selection.ranking[:_TOP]
+def _search(fitted: Fitted) -> list[str | Chart]:
+    selection, names = fitted.selection, fitted.searched
+    top = selection.ranking[:_TOP]
     generations = np.arange(1, selection.best_fitness.shape[1] + 1)
     searches = np.arange(1, selection.searches + 1)
     steps = np.arange(1, len(selection.forward) + 1)
@@ -129,10 +252,11 @@ def _search(selection: Selection, model: Model) -> list[str | Chart]:
     }
     ranks = {names[column]: (searches, selection.rank_history[:, column]) for column in top[:6]}
     forward = {"Tried": (steps, tried), "Kept": (steps[kept], tried[kept])}
-    ending = "until the five leading features held" if selection.stable else "to the limit"
+    ending = "until the leading features held" if selection.stable else "to the limit"
     return [
         f"{selection.searches:,} independent searches ran, {ending}. Accuracies here are on the "
         "folds that chose the features, so they flatter.",
+        f"The model reads: {', '.join(fitted.model.svm.features)}.",
         charts.lines("Fitness, averaged over searches", fitness, "Generation", "Accuracy"),
         charts.bars(
             "Most chosen features (dashed: chance)",
@@ -146,40 +270,50 @@ def _search(selection: Selection, model: Model) -> list[str | Chart]:
     ]
 
 
-def _sensors(model: Model, trials: Sequence[Trial]) -> Table:
-    without: list[list[np.ndarray]] = [[] for _ in model.sensors]
-    for trial in trials:
-        scored = ~np.isnan(trial.scores)
-        stats = condition(trial.model.conditioning, trial.recording).stats[scored]
-        classifier = Classifier(trial.model)
-        for i, parts in enumerate(without):
-            lost = stats.copy()
-            lost[:, i] = np.nan
-            parts.append(classifier.score(lost))
-    pooled = Pooled.of(trials)
-    cases = [
-        ("none", pooled.scores),
-        *zip(model.sensors, map(np.concatenate, without), strict=True),
+def _sensors(training: Training) -> list[Block]:
+    """Replays a few exposures through the saved model, with each sensor lost in turn."""
+    model, rng = training.fitted.model, np.random.default_rng(training.seed)
+    recordings = [each.recording for each in training.surveys]
+    exposed = [each for each in recordings if np.any(each.alcohol)][:4] or [
+        with_drink(planted.part(each, 0, 1200), model.front_end, 600, 2.5, rng)
+        for each in recordings[:4]
+        if each.samples.time_s[0] < 600 < each.samples.time_s[-1]
     ]
     rows = []
-    for sensor, scores in cases:
-        scores = np.nan_to_num(scores, nan=-1e9)  # its only sensor is the lost one
-        counts = confusion(pooled.alcohol, scores > 0)
-        reads = ", ".join(f for f in model.svm.features if f.split(" ", 1)[1] == sensor)
-        area = auroc(pooled.alcohol, scores)
-        rows.append((sensor, reads, area, counts.sensitivity, counts.specificity))
-    columns = ("Sensor lost", "Its own features", "AUC", "Sensitivity", "Specificity")
-    return Table("With one sensor lost", columns, rows)
+    for lost in (None, *model.sensors):
+        gone = np.where([sensor == lost for sensor in model.sensors], np.nan, 0.0)
+        trials = [
+            Trial.of(
+                model,
+                replace(each, samples=replace(each.samples, values=each.samples.values + gone)),
+            )
+            for each in exposed
+        ]
+        each, own = outcome(trials), [f for f in model.svm.features if f.endswith(f" {lost}")]
+        rows.append((lost or "none", ", ".join(own), each.caught, each.false_alerts))
+    needed = [name for name, _, caught, false in rows if caught < rows[0][2] or false > rows[0][3]]
+    named = [name for name, own, _, _ in rows if own]
+    verdict = (
+        f"It does worse without {' or '.join(needed)}"
+        if needed
+        else "It does as well without any one sensor"
+    )
+    reads = f"has features of its own for {', '.join(named)}" if named else "names no sensor"
+    others = (
+        "ignores the rest" if training.study else "reads whichever are highest or in the middle"
+    )
+    title = f"The saved model on {len(exposed)} recordings with {'labelled' if training.labelled else 'planted'} exposures"
+    columns = "Sensor lost", "Its own features", "Exposures caught", "False alerts"
+    return [f"The saved model {reads}, and {others}. {verdict}.", Table(title, columns, rows)]
 
 
-def _timeline(trial: Trial) -> Chart:
-    minutes, width = trial.end_s / 60, trial.model.window_s / 60
-    spans = _labelled(trial.recording)
-    for state, name in (State.ALCOHOL, "alerting"), (State.FAULT, "fault"):
-        edges = np.flatnonzero(np.diff(trial.in_state(state), prepend=False, append=False))
-        if len(edges):
-            starts, ends = minutes[edges[::2]] - width, minutes[edges[1::2] - 1]
-            spans[name] = list(zip(starts, ends, strict=True))
-    series = {"Score": (minutes, trial.scores.round(2))}
-    name = Path(trial.recording.name).name
-    return charts.lines(name, series, "Minutes", "Score", spans=spans, level=0)
+def _timeline(training: Training, trial: Trial) -> Chart:
+    spans = {
+        charts.LABEL: _minutes(exposures(trial.recording)),
+        charts.ALERT: _minutes(trial.spans_s(State.ALCOHOL)),
+        charts.FAULT: _minutes(trial.spans_s(State.FAULT)),
+    }
+    series = {"Score": (trial.end_s / 60, trial.scores.round(2))}
+    return charts.timeline(
+        _name(training, trial.recording), series, "Minutes", "Score", spans=spans, level=0
+    )

@@ -1,64 +1,58 @@
-"""What clean air reads over many days, and what is remembered of it across restarts."""
+"""What clean air reads over many days. Vapour that is there at power-on is told by this alone."""
 
-import math
+from statistics import median
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct
 
 from ethanose.detection.samples import Floats
+from ethanose.detection.tuning import DAY_SPREAD, PRIOR_DAYS, REACH
 
 Level = Annotated[float, Meta(ge=-100, le=100)]  # ln(1 / kOhm), at 20 C and 50% where known
-
-# One public MQ-3's clean air read 169 to 329 counts on different days: 2.4x in conductance,
-# taken as about +-2 standard deviations. A few recordings cannot overrule that.
-_PRIOR_SPREAD, _PRIOR_DAYS, _FEW_DAYS = 0.2, 6, 10
-_OUTLIER = 0.7
-_DAYS_A_DRIVE = 0.25  # drives on one day are not independent
-_LONGEST_MEMORY_DAYS = 25
-_MOST_RISE, _MOST_FALL = 0.3, 0.7  # how far ageing may move the range from its calibration
+UNKNOWN = 10.0  # the spread of a sensor that has never been seen in clean air
+_TYPICAL = -3.2  # 25 kOhm, which stands in for such a sensor's level
 
 
 class CleanAir(Struct, frozen=True, forbid_unknown_fields=True):
     """Each sensor's usual level, its spread from day to day, and how many days say so."""
 
     centre: tuple[Level, ...]
-    spread: tuple[Annotated[float, Meta(gt=0, le=10)], ...]
-    days: Annotated[float, Meta(ge=1)]
+    spread: tuple[Annotated[float, Meta(gt=0, le=UNKNOWN)], ...]
+    days: Annotated[float, Meta(ge=0)]
 
     @classmethod
-    def fit(cls, levels: Floats) -> "CleanAir":
-        """From (days, sensors) clean levels. NaN is unknown; each sensor needs one that is not."""
-        middle = np.nanmedian(levels, axis=0)
-        levels = np.clip(levels, middle - _OUTLIER, middle + _OUTLIER)
-        centre, days = np.nanmean(levels, axis=0), np.isfinite(levels).sum(axis=0)
-        prior_days = _PRIOR_DAYS * np.minimum(_FEW_DAYS / days, 1) ** 2
-        squares = np.nansum((levels - centre) ** 2, axis=0) + prior_days * _PRIOR_SPREAD**2
-        spread = np.sqrt(squares / (days - 1 + prior_days))
-        return cls(tuple(centre.tolist()), tuple(spread.tolist()), float(len(levels)))
+    def unknown(cls, sensors: int) -> "CleanAir":
+        return cls((_TYPICAL,) * sensors, (UNKNOWN,) * sensors, 0.0)
 
-    def limits(self, side: int) -> list[float]:
-        """The highest (+1) or lowest (-1) that a new day's clean air is expected to read."""
-        reach = side * (2.7 + 0.3 / math.sqrt(self.days)) * math.sqrt(1 + 1 / self.days)
-        return [c + reach * s for c, s in zip(self.centre, self.spread, strict=True)]
+    @property
+    def usual(self) -> Floats:
+        """NaN for a sensor that is unknown."""
+        return np.where(np.less(self.spread, UNKNOWN), self.centre, np.nan)
 
-    def after_drive(self, levels: dict[int, float], calibration: "CleanAir") -> "CleanAir":
-        """Move a little towards one more clean drive, but never far from the calibration."""
-        days = min(self.days + _DAYS_A_DRIVE, max(self.days, _LONGEST_MEMORY_DAYS))
-        moved = structs.replace(self, days=days)
-        highest = zip(self.centre, moved.limits(+1), calibration.limits(+1), strict=True)
-        centres = []
-        for i, (centre, limit, calibrated_limit) in enumerate(highest):
-            towards = centre + (levels.get(i, centre) - centre) * _DAYS_A_DRIVE / days
-            ceiling = centre + calibrated_limit + _MOST_RISE - limit
-            centres.append(min(max(towards, calibration.centre[i] - _MOST_FALL), ceiling))
-        return structs.replace(moved, centre=tuple(centres))
+    @property
+    def top(self) -> Floats:
+        """The highest that a new day's clean air is expected to read."""
+        return self.usual + REACH * np.sqrt(1 + 1 / max(self.days, 1)) * np.array(self.spread)
 
+    def joined(self, levels: Floats) -> "CleanAir":
+        """With more days, given as (days, sensors). NaN is a sensor that did not work that day."""
+        fits = [self._join(i, column[column == column]) for i, column in enumerate(levels.T)]
+        centre, spread, days = zip(*fits, strict=True)
+        return CleanAir(centre, spread, max(days))
 
-class Memory(Struct, frozen=True):
-    """What one power-on hands to the next."""
-
-    calibration: CleanAir  # the model's: with another, `clean_air` starts afresh
-    clean_air: CleanAir
-    # For each sensor, its baseline and its excess over it, if an exposure was under way.
-    exposure: dict[int, tuple[Level, Level]] = {}
+    def _join(self, sensor: int, levels: Floats) -> tuple[float, float, float]:
+        centre, spread = self.centre[sensor], self.spread[sensor]
+        days = self.days if spread < UNKNOWN else 0.0
+        if not len(levels):
+            return centre, spread, days
+        # A day so far above the typical one that it would have raised an alert is not learned.
+        every = np.sort(np.append(levels, [centre] * min(round(days), 100)))
+        typical = every[(len(every) - 1) // 2]
+        scatter = 1.48 * median(abs(levels - typical))  # a standard deviation that ignores it
+        levels = levels[levels <= typical + REACH * max(scatter, spread if days else DAY_SPREAD)]
+        count = days + len(levels)
+        mean = (centre * days + levels.sum()) / count
+        squares = spread**2 * (days - 1 + PRIOR_DAYS) if days else DAY_SPREAD**2 * PRIOR_DAYS
+        squares += days * (centre - mean) ** 2 + ((levels - mean) ** 2).sum()
+        return float(mean), float(np.sqrt(squares / (count - 1 + PRIOR_DAYS))), count

@@ -1,118 +1,124 @@
-"""Reads the shape of an exposure, for the times that a held baseline is in doubt."""
+"""Follows one exposure over its held baseline: how strong it is, its course, and when it ends."""
 
 import math
 from collections import deque
-from statistics import fmean, median
+from statistics import median
 
-Levels = dict[int, float]  # log conductance by sensor number, for the sensors that work
+import numpy as np
 
-_DRAUGHT, _SUDDEN = 0.37, 0.009  # the most, and the least a second
-_SMOOTH_S = 20.0
-_ONSET_S = 150.0  # a rise after this long could be the weather
-_AIRING_S = 420.0  # the fast part of a sensor's recovery is long over by then
-_TAIL_SHARE = 0.15
-_TAIL_S = 150.0  # its slow tail has this long left at its present rate
+from ethanose.detection import tuning
+from ethanose.detection.events import Course
+from ethanose.detection.samples import Floats
 
 
 class Exposure:
-    """Tells a cabin that warmed and was then aired from a source that only weakened.
+    """`line` is each sensor's clean level, which strengths are measured from. `rebound` is the
+    level that it may return to without vapour, as when a window that was open is shut."""
 
-    Both leave the sensors above the old baseline. Weather lifts all sensors alike and by no
-    more than they were seen to creep; a weaker source keeps the pattern that it had.
-    """
+    def __init__(
+        self, time_s: float, line: Floats, rebound: Floats, onset_seen: bool, lasting_s: float
+    ) -> None:
+        self.line, self.rebound = line, rebound
+        self.excess = np.full(len(line), np.nan)  # over the line, smoothed
+        self._peak = np.zeros(len(line))
+        self._began_s = self._time_s = self._high_s = time_s
+        self._onset_seen = self._at_once = onset_seen
+        self._lasting_s = lasting_s
+        # The mean over the sensors, kept as a sum of changes so that losing one does not move it.
+        self._trend: deque[tuple[float, float]] = deque([(time_s, 0.0)])
+        self._early, self._trough = -math.inf, math.inf
+        self._crept, self._faded, self._lasting = 0.0, False, False
 
-    def __init__(self, time_s: float, excess: Levels, expected: float) -> None:
-        self.excess = dict(excess)  # smoothed
-        self._began_s = self._at_peak_s = time_s
-        self._peak = dict(excess)
-        self._expected = expected  # weather that was under way, or still to be undone
-        self._trough, self._crept = math.inf, 0.0
-        self._recent: deque[tuple[float, Levels]] = deque()
+    def step(self, time_s: float, levels: Floats, high: bool) -> float:
+        """Above 0 while vapour remains. `high` is the classifier's verdict on this window."""
+        self._high_s = time_s if high else self._high_s
+        self._follow(time_s, levels)
+        # With no more rise than a closing window gives, the classifier has to keep finding it.
+        faint = self._peak.max() < tuning.DRAUGHT and self._onset_seen
+        self._judge_course(time_s - self._began_s, high or not faint)
+        if faint and time_s - self._high_s > tuning.MIXING_S:
+            return -math.inf
+        known = levels == levels
+        above = (levels - self.rebound)[known].tolist()
+        peak = (self._peak + self.line - self.rebound)[known].max()
+        release = min(peak / 2, peak - tuning.STEP / 2, tuning.RELEASE)
+        return max(above) - min(max(median(above), 0.0), self._weather) - release
 
-    def aired(self, time_s: float, excess: Levels, elapsed_s: float, most_weather: float) -> bool:
-        """Whether what is left of the excess is weather and the sensors' own slow recovery."""
-        gain = 1 - math.exp(-elapsed_s / _SMOOTH_S)
-        old = self.excess
-        now = self.excess = {i: e + (1 - gain) * (old.get(i, e) - e) for i, e in excess.items()}
-        common = median(now.values())
-        if time_s - self._began_s >= _ONSET_S:
-            self._trough = min(self._trough, common)
-            self._crept = max(self._crept, common - self._trough)
-        self._recent.append((time_s, now))
-        while len(self._recent) > 2 and self._recent[1][0] <= time_s - _TAIL_S / 1.5:
-            self._recent.popleft()
-
-        strongest, peak = max(now.values()), max(self._peak.values())
-        if strongest > peak:
-            self._peak = now
-        if strongest > peak - 0.25:
-            self._at_peak_s = time_s
-        if time_s - self._at_peak_s < _AIRING_S:
-            return False
-        then_s, then = self._recent[0]
-        tail = max(median(then.values()) - common, 0.0) * _TAIL_S / (time_s - then_s)
-        weather = min(self._weather, most_weather)
-        if common - tail > weather + 0.1 or strongest - min(tail, 0.1) > weather + 0.2:
-            return False
-        # A source that falls from 6x to 1.6x keeps about half of its pattern.
-        kept = max(0.4 * _leaning(self._peak, self._peak), 0.05)
-        return strongest - common < 0.2 and _leaning(now, self._peak) < kept
-
-    def leftover(self, sensor: int) -> float:
-        """How far above the old baseline a sensor may stand once the vapour has gone."""
-        return self._weather + math.log1p(_TAIL_SHARE * math.expm1(self._peak.get(sensor, 0.0)))
+    def _follow(self, time_s: float, levels: Floats) -> None:
+        gain = -math.expm1((self._time_s - time_s) / tuning.SMOOTHING_S)
+        # A sensor that had no level when the exposure began starts from the others' excess.
+        unset = np.isnan(self.line) & (levels == levels)
+        if unset.any():
+            start = levels - np.nan_to_num(np.fmin.reduce(self.excess))
+            self.line, self.rebound = (np.where(unset, start, x) for x in (self.line, self.rebound))
+        change = gain * (levels - self.line - self.excess)
+        known = change == change
+        self.excess = np.where(known, self.excess + change, levels - self.line)
+        self._peak, self._time_s = np.fmax(self._peak, self.excess), time_s
+        self._trend.append(
+            (time_s, self._trend[-1][1] + (change[known].mean() if known.any() else 0))
+        )
+        while self._trend[1][0] <= time_s - 2 * tuning.MIXING_S:
+            self._trend.popleft()
 
     @property
     def _weather(self) -> float:
-        return 0.05 + self._expected + self._crept
+        """How far the cabin may have warmed meanwhile, which lifts every sensor alike.
+
+        Under a steady source that shows as a slow creep. Under a fading one it is hidden.
+        """
+        hidden = tuning.WEATHER_PER_S * (self._time_s - self._began_s) if self._faded else 0.0
+        return min(max(self._crept, hidden), tuning.DRAUGHT)
+
+    def _judge_course(self, age_s: float, believed: bool) -> None:
+        """A burst peaks early and then only fades. A source holds that early height, or else
+        holds some level for ten minutes, as after a window is opened on it."""
+        now = self._trend[-1][1]
+        if age_s <= self._lasting_s / 2:
+            self._early = max(self._early, now)
+            return
+        if age_s >= tuning.MIXING_S:
+            self._trough = min(self._trough, now)
+            self._crept = max(self._crept, now - self._trough)
+        if self._lasting:
+            return
+        self._at_once &= now <= self._early + tuning.LEVEL
+        self._faded = self._at_once and (self._faded or now < self._early - tuning.STEP / 2)
+        steady_s = 2 * tuning.MIXING_S
+        held = now >= self._early - tuning.LEVEL or (
+            age_s >= steady_s and self._fall(steady_s) < 4 * tuning.LEVEL
+        )
+        if believed and held and age_s >= self._lasting_s:
+            self._lasting, self._faded = True, False
+
+    def _fall(self, span_s: float) -> float:
+        """The deepest fall within the last `span_s`."""
+        trend = np.array([x for time_s, x in self._trend if time_s >= self._time_s - span_s])
+        return float((np.maximum.accumulate(trend) - trend).max())
+
+    def course(self, over: bool) -> Course:
+        """One that fell and then stopped falling, with vapour left, may yet prove lasting."""
+        if self._lasting:
+            return Course.LASTING
+        fading = over or self._fall(self._lasting_s / 2) > tuning.LEVEL
+        return Course.BURST if self._faded and fading else Course.UNDECIDED
+
+    def remembered(self) -> dict[int, tuple[float, float]]:
+        """Each sensor's line and excess, if the next drive should look for this exposure."""
+        if self._faded or not np.fmax.reduce(self.excess) > tuning.DRAUGHT:
+            return {}
+        pairs = enumerate(zip(self.line.tolist(), self.excess.tolist(), strict=True))
+        return {i: (line, excess) for i, (line, excess) in pairs if excess == excess}
 
 
-class Draught:
-    """A window that closes lifts every sensor at once, alike, and by about 1.35x.
-
-    Vapour that comes as fast is a plume, and uneven; vapour that is as even took time to mix.
-    """
-
-    def __init__(self, common: float = 0.0) -> None:
-        self._common: deque[float] = deque([common] * 5, maxlen=5)
-        self._for_s: float | None = None
-
-    def explains(self, excess: Levels, elapsed_s: float, began: bool) -> bool:
-        """Call with every window; `began` with the first of an exposure."""
-        common, strongest = median(excess.values()), max(excess.values())
-        self._common.append(common)
-        if began:
-            sudden = common - self._common[-3] > _SUDDEN * 2 * elapsed_s
-            self._for_s = 0.0 if sudden and len(excess) > 2 else None
-        if self._for_s is None:
-            return False
-        even = strongest - min(excess.values()) < 0.03 + 0.3 * common
-        self._for_s = self._for_s + elapsed_s if even and strongest < _DRAUGHT else None
-        return self._for_s is not None
-
-    @property
-    def over(self) -> bool:
-        """It has stopped rising, short of what vapour would reach."""
-        return (self._for_s or 0.0) >= 60 and self._common[-1] - self._common[0] < 0.01
-
-
-def continues(excess: Levels, before: Levels) -> bool:
+def continues(excess: Floats, before: Floats) -> bool:
     """Whether the air after a restart is the exposure from before it, not a new day's level."""
-    pairs = [(excess[i], before[i]) for i in excess.keys() & before.keys()]
-    if not pairs or not any(b for _, b in pairs):
+    known = np.isfinite(excess + before)
+    excess, before = excess[known], before[known]
+    if not before.any():
         return False
-    scale = sum(e * b for e, b in pairs) / sum(b * b for _, b in pairs)
-    shift = fmean(e for e, _ in pairs)
-    as_exposure = math.sqrt(fmean((e - scale * b) ** 2 for e, b in pairs))
-    as_new_day = math.sqrt(fmean((e - shift) ** 2 for e, _ in pairs))
-    same_pattern = 0.6 <= scale <= 3 and as_exposure < min(0.08, 0.75 * as_new_day)
-    return same_pattern or (0.85 <= scale <= 1.2 and as_exposure < min(0.05, as_new_day + 0.01))
-
-
-def _leaning(excess: Levels, pattern: Levels) -> float:
-    """How much higher the half of the sensors that led `pattern` stand than the other half."""
-    order = sorted(excess.keys() & pattern.keys(), key=pattern.__getitem__)
-    half = len(order) // 2
-    if not half:
-        return 0.0
-    return fmean(excess[i] for i in order[-half:]) - fmean(excess[i] for i in order[:half])
+    scale = excess @ before / (before @ before)
+    misfit = math.sqrt(np.mean((excess - scale * before) ** 2))
+    same_strength = abs(np.mean(excess - before)) < tuning.STEP * 0.75
+    same_shape = 0.6 <= scale <= 3 and misfit < 0.5 * excess.std()
+    return bool(misfit < tuning.SAME_PATTERN and (same_strength or same_shape))

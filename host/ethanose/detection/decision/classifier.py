@@ -2,59 +2,59 @@
 
 import numpy as np
 
-from ethanose.detection.decision.features import shifted, table_maker
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats
-from ethanose.detection.signal.windows import MEAN
 
-_RUNGS = 6
+_CAPS = np.array([4.0, 2.0, 1.0])[:, None, None]  # standard deviations
+_NOT_VAPOUR = ("time", "skewness", "kurtosis")  # features that do not grow with it
 _HAIR = 0.01
-_BEYOND = 0.25  # the score goes on rising above the ceiling, gently
-_ROWS = 128  # at a time, to bound the kernel's memory
+_ROWS = 256  # at a time, to bound the kernel's memory
 
 
 class Classifier:
     def __init__(self, model: Model) -> None:
         svm, names = model.svm, model.conditioning.feature_names
-        self._svm, self._band = svm, model.band
-        self.table = table_maker(
-            model.conditioning.span, ranked=model.conditioning.drift_line is None
-        )
+        self._svm, self._band, self._threshold = svm, model.band, model.threshold
         self._columns = np.array([names.index(feature) for feature in svm.features])
         self._mean, self._scale = np.array(svm.mean), np.array(svm.scale)
-        self._vectors = np.array(svm.support_vectors).T.copy()
+        vectors = np.array(svm.support_vectors)
+        self._vectors = 2 * svm.gamma * vectors.T
+        self._squares = svm.gamma * (vectors * vectors).sum(axis=1)
         self._weights = np.array(svm.weights)
-        if self._band:
-            self._rungs = np.geomspace(self._band.floor, self._band.ceiling, _RUNGS)
+        grows = [not feature.startswith(_NOT_VAPOUR) for feature in svm.features]
+        self._caps = np.where(grows, _CAPS, _CAPS[0])
 
-    def score(self, stats: Floats) -> Floats:
-        """(k,) from (k, sensors, 8). Above 0 is alcohol; NaN where no sensor was believed."""
+    def score(self, table: Floats, strongest: Floats) -> Floats:
+        """Above 0 is alcohol. `strongest` is the highest sensor's excess over the drift line.
+
+        Far from its data an RBF SVM falls back to its intercept. So a window gets the best score
+        of three copies of itself, each capped at another strength, and more vapour cannot carry
+        it out of the region that was learned as alcohol.
+        """
         if self._band is None:
-            return self.decide(self.table(stats))
-        strongest = np.fmax.reduce(stats[..., MEAN], axis=1)
-        svm = self.decide(self.table(stats))
-        # Under the floor nothing is alcohol, but windows keep their order.
-        score = np.minimum(svm, 0.0) - _HAIR / (1 + np.maximum(svm, 0.0))
-        rows = (strongest > self._band.floor).nonzero()[0]
-        if len(rows):
-            best = self._best_of_weaker_copies(stats[rows], strongest[rows])
-            beyond = np.log(strongest[rows] / self._band.ceiling)
-            certain = np.maximum(best, _HAIR) + _BEYOND * beyond
-            score[rows] = np.where(beyond > 0, certain, np.maximum(best, svm[rows]))
-        return score
-
-    def _best_of_weaker_copies(self, stats: Floats, strongest: Floats) -> Floats:
-        """An RBF SVM falls back to its intercept far from its data; this maximum cannot fall."""
-        shares = np.minimum(self._rungs / strongest[:, None], 1.0)
-        copies = shifted(stats[:, None], stats[:, None, :, MEAN] * shares[..., None])
-        table = self.table(copies.reshape(-1, *stats.shape[1:]))
-        return self.decide(table).reshape(shares.shape).max(axis=1)
+            return self.decide(table)
+        points = np.maximum(self._standardised(table), -_CAPS[0])
+        copies = np.minimum(points, self._caps).reshape(-1, points.shape[1])
+        score = (
+            np.maximum.reduce(self._kernel_sum(copies).reshape(len(_CAPS), -1)) - self._threshold
+        )
+        band = self._band
+        score = np.where(strongest > band.floor, score, np.minimum(score, -_HAIR))
+        beyond = np.log1p(np.maximum(strongest - band.ceiling, 0.0))
+        return np.where(beyond > 0, np.maximum(score, _HAIR) + beyond, score)
 
     def decide(self, table: Floats) -> Floats:
-        """The SVM's decision function on rows of the feature table."""
-        if len(table) > _ROWS:
-            return np.concatenate([self.decide(part) for part in np.array_split(table, 2)])
-        points = (table.take(self._columns, axis=1) - self._mean) / self._scale
-        apart = points[:, :, None] - self._vectors
-        kernel = np.exp(np.add.reduce(apart * apart, axis=1) * -self._svm.gamma)
-        return np.add.reduce(kernel * self._weights, axis=1) + self._svm.intercept
+        """The bare SVM's decision function on rows of the feature table."""
+        return self._kernel_sum(self._standardised(table))
+
+    def _standardised(self, table: Floats) -> Floats:
+        return (table.take(self._columns, axis=1) - self._mean) / self._scale
+
+    def _kernel_sum(self, points: Floats) -> Floats:
+        if len(points) > _ROWS:
+            return np.concatenate([self._kernel_sum(part) for part in np.array_split(points, 2)])
+        exponents = points @ self._vectors
+        exponents -= self._squares
+        exponents -= self._svm.gamma * np.add.reduce(points * points, axis=1)[:, None]
+        # Rounded, because the last bits of a matrix product depend on how many rows it has.
+        return (np.exp(exponents, out=exponents) @ self._weights + self._svm.intercept).round(5)

@@ -3,12 +3,13 @@
 import math
 from bisect import bisect
 
+from ethanose.detection.tuning import WEATHER_PER_S
+
 # The MQ-3 datasheet's resistance multipliers, at 33% and at 85% relative humidity.
 _AT_C = (-10.0, 0.0, 20.0, 30.0, 50.0)
 _DRY = tuple(map(math.log, (1.59, 1.35, 1.00, 0.93, 0.86)))
 _DAMP = tuple(map(math.log, (1.36, 1.14, 0.89, 0.84, 0.78)))
 _USUAL_C, _USUAL_PCT = 20.0, 50.0  # assumed where nothing is recorded
-_SLEW = 0.2 / 60  # a second: faster than a cabin changes, so only a glitch is held back
 
 
 def _log_multiplier(temperature_c: float, humidity_pct: float) -> float:
@@ -23,22 +24,28 @@ _USUAL = _log_multiplier(_USUAL_C, _USUAL_PCT)
 
 
 class Climate:
-    """`offset`, added to a log conductance, gives its value at 20 C and 50%."""
+    """`offset`, added to a log conductance, gives its value at 20 C and 50% humidity."""
 
     def __init__(self) -> None:
         self.offset = 0.0
-        self.known = False
-        self._humidity_pct = _USUAL_PCT
+        self._last: float | None = None
 
-    def step(self, temperature_c: float, humidity_pct: float, elapsed_s: float) -> float:
-        """Take one window's readings. Returns the jump in `offset` that the first one causes."""
-        if 0 <= humidity_pct <= 100:
-            self._humidity_pct = humidity_pct
-        if not -40 <= temperature_c <= 85:  # missing, or beyond any such sensor
-            return 0.0
-        change = _log_multiplier(temperature_c, self._humidity_pct) - _USUAL - self.offset
-        if not self.known:
-            self.known, self.offset = True, change
-            return change
-        self.offset += min(max(change, -_SLEW * elapsed_s), _SLEW * elapsed_s)
-        return 0.0
+    def step(
+        self, temperature_c: float, humidity_pct: float, elapsed_s: float, starting: bool
+    ) -> None:
+        """Take one window's readings. Without them the offset stays as it is.
+
+        Only while the sensors are `starting` may the offset jump, since later a jump would look
+        like vapour. A thermometer that wakes after that corrects only the changes that follow.
+        """
+        # A DHT11 reads 0 C and 0% until its first measurement, and no cabin is that dry.
+        if not -40 <= temperature_c <= 85 or humidity_pct <= 0 or humidity_pct > 100:
+            return
+        humidity_pct = humidity_pct if humidity_pct > 0 else _USUAL_PCT
+        wanted = _log_multiplier(temperature_c, humidity_pct) - _USUAL
+        if self._last is None:
+            self._last, self.offset = wanted, wanted if starting else 0.0
+        most = WEATHER_PER_S * elapsed_s  # a thermometer answers a draught faster than a sensor
+        change = min(max(wanted - self._last, -most), most)
+        self._last += change
+        self.offset += change

@@ -1,0 +1,92 @@
+"""The baseline's state machine: when the line follows the air, and when it is held."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from ethanose.detection import tuning
+from ethanose.detection.baseline.exposure import Exposure, continues
+from ethanose.detection.decision.features import Present, past_of
+from ethanose.detection.signal.past import Trace, windows_in
+
+
+class Phase(Enum):
+    STARTING = auto()  # the line follows the air, but the last drive's exposure may go on
+    FOLLOWING = auto()  # the line follows the air
+    HELD = auto()  # the line stays where it was before the vapour came
+
+
+class Event(Enum):
+    RECOGNISED = auto()  # the air is like the exposure that the last drive ended in
+    SETTLED = auto()  # the warm-up is well over
+    RAISED = auto()  # the classifier has found vapour for long enough
+    QUIET = auto()  # the vapour has been gone for long enough
+
+
+class Moment(NamedTuple):
+    """The window that is being judged, as one row of a block."""
+
+    time_s: float
+    now: Present
+    trace: Trace
+    row: int
+    lasting_s: float  # the policy's wait before an exposure can be called lasting
+
+
+class Baseline:
+    def __init__(self, remembered: dict[int, tuple[float, float]], sensors: int) -> None:
+        self.phase = Phase.STARTING if remembered else Phase.FOLLOWING
+        self.exposure: Exposure | None = None
+        pairs = [remembered.get(i, (np.nan, np.nan)) for i in range(sensors)]
+        self._old_line, self._old_excess = np.array(pairs).T
+
+    def on(self, event: Event, moment: Moment) -> None:
+        if transition := TRANSITIONS.get((self.phase, event)):
+            self.phase, action = transition
+            self.exposure = action(self, moment) if action else None
+
+    def look_for_last_exposure(self, moment: Moment) -> None:
+        now, row = moment.now, moment.row
+        if continues(now.levels[row] - now.doubt[row] - self._old_line, self._old_excess):
+            self.on(Event.RECOGNISED, moment)
+        elif now.warm_s[row] > 2 * tuning.SMOOTHING_S:
+            self.on(Event.SETTLED, moment)
+
+    def _hold_old_line(self, moment: Moment) -> Exposure:
+        return Exposure(moment.time_s, self._old_line, self._old_line, False, moment.lasting_s)
+
+    def _hold_line(self, moment: Moment) -> Exposure:
+        """Go back to where the rise began: as far as it has been faster than weather can be."""
+        now, row, trace = moment.now, moment.row, moment.trace
+        level, top = now.levels[row], now.top[row]
+        past = past_of(now.take(slice(row, row + 1)), trace, trace.rows[[row]])[:, 0]
+        weather = tuning.WEATHER_PER_S * trace.window_s * np.arange(past.shape[1])
+        gains = np.fmax.reduce(level[:, None] - past) - weather
+        paused = np.maximum.accumulate(gains) - gains > tuning.SETTLED  # an earlier rise is another
+        onset = int(gains[: paused.argmax() or None].argmax())
+        earlier = past[:, onset : onset + windows_in(600, trace.window_s)]
+        line = earlier[:, : windows_in(tuning.SMOOTHING_S, trace.window_s)].mean(axis=1)
+        # The past of a sensor that is lost now depends on samples still to come.
+        line = np.where(level == level, line, np.nan)
+        rebound = np.minimum(np.minimum(earlier.max(axis=1), line + tuning.DRAUGHT), top)
+        if seen := not (line > top - tuning.STEP / 2).any():
+            line = line if gains[onset] > tuning.STEP / 2 else np.minimum(line, now.usual[row])
+        else:  # the vapour was there from the start, so only the many-day range is known
+            line, rebound = np.minimum(line, now.usual[row]), np.minimum(line, top - tuning.RELEASE)
+        return Exposure(moment.time_s, line, rebound, seen, moment.lasting_s)
+
+
+# Every change of the baseline is in this table. An event with no row changes nothing.
+# - There is an Exposure exactly while the phase is HELD, and its line never moves.
+# - Only QUIET releases a held line, and only windows scored without a fault count as quiet.
+# - The last drive's exposure can be taken up only before this drive has settled.
+Action = Callable[[Baseline, Moment], Exposure] | None
+TRANSITIONS: dict[tuple[Phase, Event], tuple[Phase, Action]] = {
+    (Phase.STARTING, Event.RECOGNISED): (Phase.HELD, Baseline._hold_old_line),
+    (Phase.STARTING, Event.RAISED): (Phase.HELD, Baseline._hold_line),
+    (Phase.STARTING, Event.SETTLED): (Phase.FOLLOWING, None),
+    (Phase.FOLLOWING, Event.RAISED): (Phase.HELD, Baseline._hold_line),
+    (Phase.HELD, Event.QUIET): (Phase.FOLLOWING, None),
+}
