@@ -53,7 +53,7 @@ def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
     """Sets of sensors: simulated cars, some sampled only every 20 s, and parts of the real board."""
     for turn, car in enumerate(CARS):
         columns = np.random.default_rng(car).permutation(7)[: COUNTS[turn % len(COUNTS)]].tolist()
-        # With keener sensors, sober breath is as strong as a drink, and must not be learned.
+        # Keener sensors than these smell sober people as strongly as a drink.
         drives = [
             simulate(name, car, day, knee_ppm=2.0 + turn) for day, name in enumerate(SCENARIOS)
         ]

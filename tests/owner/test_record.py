@@ -21,7 +21,7 @@ from ethanose.owner.record import Take, record
 from ethanose.recordings.dataset import read_dataset, recording_files
 from ethanose.recordings.reader import read_recording
 from ethanose.recordings.writer import write_recording
-from ethanose.simulation import is_simulated, simulate
+from ethanose.simulation import simulate
 from support.broker import wait_for
 from support.car_owner import Cabin, owners_settings, running
 
@@ -58,7 +58,7 @@ def test_the_owner_is_led_from_warm_up_to_airing_and_the_marks_are_the_labels(
     assert np.array_equal(saved.samples.values, made.samples.values[:960])
     assert np.array_equal(saved.samples.temperature_c, made.samples.temperature_c[:960])
     assert saved.samples.time_s[saved.alcohol][[0, -1]].tolist() == [300, 459.5]
-    assert is_simulated(saved)
+    assert saved.simulated
     assert "8:00, 2:40 of it alcohol" in said
     steps = ["warming up", "clean air first", "Open the drink", "Onset marked", "aired"]
     lines = capsys.readouterr().out.splitlines()

@@ -1,4 +1,4 @@
-"""The clean air of a set of recordings, as a unit would see each one on a day it had not learned."""
+"""The clean air of some recordings, each as a unit would see it on a day it had not learned."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -58,7 +58,8 @@ def command(clean: tuple[Path, ...], model: Path | None, out: Path) -> None:
         click.echo(f"{sensor}: clean air {reads if usual == usual else 'was never recorded'}")
     if fitted.simulated:
         click.echo(
-            "The classifier was trained partly on simulated drives. Test it with `ethanose doctor --swab`."
+            "The classifier was trained partly on simulated drives. "
+            "Test it with `ethanose doctor --swab`."
         )
     click.echo(
         f"Updated {out}, and kept its classifier and its policy" if in_place else f"Wrote {out}"

@@ -56,7 +56,8 @@ def _story(windows: "list[Window]", sensors: tuple[str, ...]) -> list[str]:
         if alert := window.alert:
             lines.append(
                 f"{window.time_s:9.0f} s  {now:<10}  {alert.kind}: {alert.strength:.1f}x baseline,"
-                f" peak {alert.peak:.1f}x, strongest {', '.join(alert.strongest)}, course {alert.course}"
+                f" peak {alert.peak:.1f}x, strongest {', '.join(alert.strongest)},"
+                f" course {alert.course}"
             )
         elif now != before:
             lines.append(f"{window.time_s:9.0f} s  {now}")

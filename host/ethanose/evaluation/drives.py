@@ -91,7 +91,7 @@ def outcome(trials: Sequence[Trial]) -> Outcome:
             count += 1
         false_alerts += int((raised & ~excused).sum())
         clean = ~(trial.alcohol | recovering(trial.alcohol, end_s))
-        # A window stands for the time since the one before, as samples may be slower than windows.
+        # Samples may be slower than windows, so each stands for the time since the one before.
         seconds = clean * np.minimum(
             np.diff(end_s, prepend=end_s[:1] - window_s), max(window_s, _LAG_S)
         )

@@ -1,4 +1,4 @@
-"""The windows that the default recipe learns from: the owner's own, and exposures planted on them."""
+"""The windows that the default recipe learns from: the owner's own, and planted exposures."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -135,7 +135,7 @@ def crowded(surveys: Sequence[Survey], features: Sequence[Features]) -> bool:
 def planted_exposures(
     planter: Planter, count: int, knee_ppm: Floats | None, rng: Generator
 ) -> list[tuple[Floats, Floats, int]]:
-    """About `count` bags, of drinks faint and strong, sudden, slow or there at power-on, and breath."""
+    """Bags of breath, and of drinks that are faint, strong, slow or there at power-on."""
 
     def taught(
         episode: Episode, rows: NDArray[np.bool_] | NDArray[np.intp]

@@ -56,7 +56,7 @@ class Study(NamedTuple):
 def conditioning(
     surveys: Sequence[Survey], options: Options, drift: Recording | None
 ) -> tuple[Conditioning, list[float]]:
-    """Equations 1 and 2: min-max of raw values, and a line through a long clean run, with its R2."""
+    """Equations 1 and 2: min-max of raw values, and a line through clean air, with its R2."""
     spec = structs.replace(recipe.fitted_conditioning(surveys, options), with_past=False)
 
     def settled(recording: Recording, clean_only: bool) -> tuple[Floats, Floats]:

@@ -35,11 +35,8 @@ def summary(training: Training) -> list[str]:
     ]
     if training.splits:
         held_out = training.results["New model"].outcome
-        alerts = (
-            "no false alert"
-            if not held_out.false_alerts
-            else f"{held_out.false_alerts} false alert{'s' * (held_out.false_alerts > 1)}"
-        )
+        count = held_out.false_alerts
+        alerts = f"{count or 'no'} false alert{'s' * (count > 1)}"
         said.append(
             f"On groups that it had not seen, it raised {alerts} in {held_out.clean_h:.1f} hours "
             "of clean air."
@@ -302,7 +299,8 @@ def _sensors(training: Training) -> list[Block]:
     others = (
         "ignores the rest" if training.study else "reads whichever are highest or in the middle"
     )
-    title = f"The saved model on {len(exposed)} recordings with {'labelled' if training.labelled else 'planted'} exposures"
+    kind = "labelled" if training.labelled else "planted"
+    title = f"The saved model on {len(exposed)} recordings with {kind} exposures"
     columns = "Sensor lost", "Its own features", "Exposures caught", "False alerts"
     return [f"The saved model {reads}, and {others}. {verdict}.", Table(title, columns, rows)]
 
