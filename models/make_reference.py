@@ -50,7 +50,7 @@ def part_of(recording: Recording, columns: Sequence[int], every: int = 1) -> Rec
 
 
 def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
-    """Sets of sensors: simulated cars, some sampled only every 20 s, and parts of the real board."""
+    """Simulated cars, some sampled only every 20 s, and then parts of the real board."""
     for turn, car in enumerate(CARS):
         columns = np.random.default_rng(car).permutation(7)[: COUNTS[turn % len(COUNTS)]].tolist()
         # Keener sensors than these smell sober people as strongly as a drink.

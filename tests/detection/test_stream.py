@@ -11,9 +11,7 @@ from scipy import stats
 
 from ethanose import EthanoseError
 from ethanose.detection import Detector, FrontEnd, Samples
-from ethanose.detection.conditioning import condition
 from ethanose.detection.decision.classifier import Classifier
-from ethanose.detection.decision.features import shifted
 from ethanose.detection.signal.windows import MEAN, Windower
 from ethanose.simulation import simulate
 from support.cars import judged, model_of, with_values

@@ -7,7 +7,7 @@ import pytest
 
 from ethanose.recordings.dataset import read_dataset
 from ethanose.recordings.reader import read_recording
-from ethanose.simulation import SCENARIOS, is_simulated, record, simulate, varied_drives
+from ethanose.simulation import SCENARIOS, record, simulate, varied_drives
 
 
 def test_alone_it_lists_the_scenarios_and_the_manual_has_them_all(cli):
@@ -36,7 +36,7 @@ def test_the_default_data_set_is_eight_half_hours_and_half_have_alcohol(cli, tmp
     assert [len(each.samples) for each in recordings] == [3600] * 8
     assert sum(each.alcohol.any() for each in recordings) == 4
     assert len({each.group for each in recordings}) == 8
-    assert all(map(is_simulated, recordings))
+    assert all(each.simulated for each in recordings)
 
 
 def test_the_papers_data_set_has_alcohol_from_the_first_sample(cli, tmp_path):

@@ -130,6 +130,10 @@ class Planter:
         at = trace.rows[rows] - first
         now = survey.present(rows, self._airs[host])
         day = self._another_day(now.levels - now.usual, now.top - now.usual, harmless, high)
+        odd = high and len(day) > 2 and rng.random() < 0.5
+        if odd:  # real sensors also have days of their own, beyond their range
+            day = day - 0.2
+            day[rng.integers(len(day))] += rng.uniform(0.3, 0.8)
         now = now._replace(
             levels=now.levels + added[at],
             usual=now.usual - day,
@@ -146,7 +150,7 @@ class Planter:
             if lift is lifts.cold_start:
                 own_rise = before[:, at] - before[:, :1]
             kept &= np.fmax.reduce(own_rise) < _CALM
-            kept &= np.fmax.reduce(now.levels - now.doubt - now.top, axis=1) < 0
+            kept &= odd | (np.fmax.reduce(now.levels - now.doubt - now.top, axis=1) < 0)
         seen = np.fmax.reduce(own[at] + 0 * features.excess, axis=1)
         return Episode(features.table[kept], features.strongest[kept], seen[kept], host)
 

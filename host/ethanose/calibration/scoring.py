@@ -14,9 +14,9 @@ from ethanose.detection.baseline.clean_air import CleanAir
 from ethanose.detection.decision.classifier import Classifier
 from ethanose.detection.decision.features import Features, FeatureTable
 from ethanose.detection.signal.windows import medians
+from ethanose.detection.tuning import RISING_S
 
 _VAPOUR = 0.6  # the middle sensor over its drift line: 1.8x, which no real clean air has shown
-_SETTLED_S = 180.0  # before this, real sensors that warm up by rising do go that far
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _without_vapour(survey: Survey, features: Features) -> NDArray[np.bool_]:
     """Sanitiser and washer fluid turn up in ordinary drives, and must not be learned as clean."""
     now = survey.windows.now
     strong = (medians(features.excess.T) > _VAPOUR) & survey.clean
-    strong &= (now.warm_s > _SETTLED_S) | (medians((now.levels - now.top).T) > _VAPOUR)
+    strong &= (now.warm_s > RISING_S) | (medians((now.levels - now.top).T) > _VAPOUR)
     return survey.clean & ~_around(strong, survey)
 
 

@@ -50,14 +50,15 @@ class Conditioned(NamedTuple):
 class Conditioner:
     """All that happens to a sample before the classifier. Training runs it alone.
 
-    `usual` and `top` are the clean-air range. Where a sensor's is NaN, its first warm level in
-    this drive stands for a usual one.
+    `usual` and `top` are the clean-air range. A sensor's is NaN where it is not known.
     """
 
     def __init__(self, spec: Conditioning, unit: Unit, usual: Floats, top: Floats) -> None:
         self._spec, self._unit, sensors = spec, unit, len(spec.sensors)
         self._usual: list[float] = usual.tolist()
         self._top: list[float] = top.tolist()
+        self._heated = list(self._usual)  # the level that a cold sensor is far below
+        self._unknown = set(np.flatnonzero(np.isnan(usual)).tolist())
         self._windower = Windower(sensors, spec.window_s, spec.sample_s)
         self._health = SensorHealth(sensors, Rails(spec.front_end, unit), spec.window_s)
         self._warm_up = WarmUp(sensors, 0 if spec.drift_line else spec.warm_up_s, spec.window_s)
@@ -99,7 +100,7 @@ class Conditioner:
         window = list(map(WindowShape._make, fields))
         health, fault, believed = self._check(time_s, window, supply_v)
         levels = {i: window[i].level + self._climate.offset for i in believed}
-        to_fall = warm_up.step(time_s, levels)
+        to_fall = warm_up.step(time_s, levels, [wire.jitter for wire in self._health.wires])
         waited = time_s - (spec.window_s if spec.drift_line else 0) >= spec.warm_up_s
         if waited and not self._started and (to_fall or levels.keys() - warm_up.since_s.keys()):
             self._started = True
@@ -114,8 +115,8 @@ class Conditioner:
         rows: list[tuple[float, ...]] = []
         for i, wire in enumerate(self._health.wires):
             level, warm = levels.get(i, math.nan), i not in warm_up.since_s
-            if warm and self._usual[i] != self._usual[i]:
-                self._usual[i], self._top[i] = level, level + tuning.REACH * 1.5 * tuning.DAY_SPREAD
+            if warm and i in self._unknown and level == level:
+                self._stand_in(i, level, time_s)
             scored = waited and (warm or i in to_fall)
             doubt = 2 * wire.jitter + 1.5 * to_fall.get(i, 0.0)
             now = level if warm else math.nan, level if scored else math.nan
@@ -131,7 +132,7 @@ class Conditioner:
         """Each sensor's health, the fault if there is one, and the sensors that are believed."""
         spec = self._spec
         error = abs(supply_v / spec.front_end.supply_v - 1)  # NaN where it is not measured
-        health = self._health.check(window, self._usual, error <= tuning.SUPPLY_TOLERANCE)
+        health = self._health.check(window, self._heated, error <= tuning.SUPPLY_TOLERANCE)
         for i, each in enumerate(health):
             if each in _UNHEATED or error > tuning.SUPPLY_TOLERANCE:
                 self._warm_up.cool(i, time_s if self._started else 0.0)
@@ -147,6 +148,16 @@ class Conditioner:
             believed += [i for i, each in enumerate(health) if each is Health.NOISY]
         return health, fault, believed
 
+    def _stand_in(self, sensor: int, level: float, time_s: float) -> None:
+        """With no range, the highest level of the first minutes is taken for a usual day."""
+        if self._usual[sensor] != self._usual[sensor]:
+            self._heated[sensor] = level
+        if not level <= self._usual[sensor]:
+            self._usual[sensor] = level
+            self._top[sensor] = level + tuning.REACH * 1.5 * tuning.DAY_SPREAD
+        if time_s - self._warm_since_s > tuning.RISING_S:
+            self._unknown.remove(sensor)
+
     def _doubt_loner(self, levels: dict[int, float]) -> None:
         """Vapour lifts every sensor. One that starts far above the rest is new or miswired, so
         its range is set aside for this drive."""
@@ -160,6 +171,7 @@ class Conditioner:
                 and levels[runner_up] < self._top[runner_up] - tuning.RELEASE
             ):
                 self._usual[leader] = self._top[leader] = math.nan
+                self._unknown.add(leader)
 
 
 def check_range(spec: Conditioning, recording: Recording) -> None:

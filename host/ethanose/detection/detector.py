@@ -81,17 +81,16 @@ class Detector:
         strongest, lines = features.strongest, features.line
         scores = self._classifier.score(features.table, strongest)
         scored, lasting_s = strongest == strongest, self.model.policy.sustained_after_s
-        airs, verdicts, ended = block.airs[rows], [], None
+        airs, verdicts, ended = block.airs[rows], [], False
         for row, (air, score) in enumerate(zip(airs, scores.tolist(), strict=True)):
             moment, held = Moment(air.time_s, now, trace, row, lasting_s), self._baseline.exposure
             verdicts.append(self._step(air, score if scored[row] else None, moment, lines[row]))
-            if ended := held if self._baseline.exposure is None else None:
+            if ended := held is not None and self._baseline.exposure is None:
                 break
         count = len(verdicts)
         self._past.keep(trace, airs[count - 1].time_s, block.remembered[rows][:count])
-        if ended:
-            level = now.levels[count - 1]
-            self._past.cap(np.clip(ended.rebound, level, level + tuning.DRAUGHT))
+        if ended:  # a cabin is aired by opening a window, so the level may yet rebound
+            self._past.cap(now.levels[count - 1] + tuning.DRAUGHT)
         return self._windows(airs, verdicts, block.raw[rows][:count], (now.levels - lines)[:count])
 
     def _step(self, air: Air, score: float | None, moment: Moment, line: Floats) -> Verdict:
@@ -118,7 +117,8 @@ class Detector:
         elif state is State.CLEAR and self._clean is not None:
             self._clean.append(levels)
         if exposure or self._deaf:
-            self._name_deaf(air, (levels - line).tolist(), course is Course.LASTING)
+            telling = exposure is not None and exposure.onset_seen and course is Course.LASTING
+            self._name_deaf(air, (levels - line).tolist(), telling)
         strengths = np.exp(levels - line).tolist() if exposure else []
         return state, score, *policy.describe(kind, strengths, course)
 

@@ -20,6 +20,7 @@ SLOWEST_SAMPLE_S = 30.0  # a longer wait for a sample is a gap, however regular 
 
 # Warm-up
 SETTLED = 0.05  # level still to fall: a tenth of the faintest exposure that is looked for
+RISING_S = 180.0  # sensors that warm up by rising have done most of it by then (measured)
 SLOWEST_SURGE_S = 150.0  # time constant of the surge after weeks of parking (assumed)
 
 # Clean air over many days

@@ -114,7 +114,7 @@ def outcome_table(
         cells: dict[str, object] = {
             "Hours of clean air": f"{each.clean_h:.1f}",
             "False alerts": str(each.false_alerts),
-            "False alerts in 100 hours could be as many as": f"{100 * each.false_per_h_at_most:.1f}",
+            "So in 100 hours, at most (95% sure)": f"{100 * each.false_per_h_at_most:.1f}",
             "Clean time in fault": f"{each.fault_share:.1%}",
         }
         if each.exposures:

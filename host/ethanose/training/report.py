@@ -48,7 +48,7 @@ def summary(training: Training) -> list[str]:
     if not training.study:
         weakest = training.weakest_caught
         said.append(
-            f"The weakest planted drink that it catches nine times in ten is {weakest:g}x clean air."
+            f"The weakest planted drink that it catches nine times in ten is {weakest:g}x."
             if weakest
             else "No planted drink, even at 10x clean air, is caught nine times in ten."
         )

@@ -22,7 +22,7 @@ class Exposure:
         self.excess = np.full(len(line), np.nan)  # over the line, smoothed
         self._peak = np.zeros(len(line))
         self._began_s = self._time_s = self._high_s = time_s
-        self._onset_seen = self._at_once = onset_seen
+        self.onset_seen = self._at_once = onset_seen
         self._lasting_s = lasting_s
         # The mean over the sensors, kept as a sum of changes so that losing one does not move it.
         self._trend: deque[tuple[float, float]] = deque([(time_s, 0.0)])
@@ -34,7 +34,7 @@ class Exposure:
         self._high_s = time_s if high else self._high_s
         self._follow(time_s, levels)
         # With no more rise than a closing window gives, the classifier has to keep finding it.
-        faint = self._peak.max() < tuning.DRAUGHT and self._onset_seen
+        faint = self._peak.max() < tuning.DRAUGHT and self.onset_seen
         self._judge_course(time_s - self._began_s, high or not faint)
         if faint and time_s - self._high_s > tuning.MIXING_S:
             return -math.inf
@@ -66,9 +66,11 @@ class Exposure:
         """How far the cabin may have warmed meanwhile, which lifts every sensor alike.
 
         Under a steady source that shows as a slow creep. Under a fading one it is hidden.
+        It explains what is left only after a fall, for until then that may be the source itself.
         """
         hidden = tuning.WEATHER_PER_S * (self._time_s - self._began_s) if self._faded else 0.0
-        return min(max(self._crept, hidden), tuning.DRAUGHT)
+        fallen = max(x for _, x in self._trend) - self._trend[-1][1]
+        return min(max(self._crept, hidden), fallen, tuning.DRAUGHT)
 
     def _judge_course(self, age_s: float, believed: bool) -> None:
         """A burst peaks early and then only fades. A source holds that early height, or else

@@ -24,7 +24,7 @@ class WarmUp:
         if self._least_s:
             self.since_s[sensor] = time_s
 
-    def step(self, time_s: float, levels: Levels) -> Levels:
+    def step(self, time_s: float, levels: Levels, jitter: list[float]) -> Levels:
         """How far each sensor that is not warm has still to fall, where that can be told yet."""
         if not self.since_s:
             return {}
@@ -37,7 +37,8 @@ class WarmUp:
         if len(seen) < 3 or not known:
             return {}
         falls = {i: (first[i] - middle[i], middle[i] - levels[i]) for i in known}
-        if first_s <= self._window_s and median(abs(a) + abs(b) for a, b in falls.values()) < LEVEL:
+        moved = median(abs(a) + abs(b) - 3 * jitter[i] for i, (a, b) in falls.items())
+        if first_s <= self._window_s and moved < LEVEL:
             self.since_s = {}  # level from the very start, so the heaters were on already
             return {}
         falls = {i: fall for i, fall in falls.items() if time_s >= self.since_s[i] + self._least_s}
