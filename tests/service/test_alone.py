@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ethanose.devices.source import INPUTS
 from ethanose.messaging import topics
+from ethanose.modelfile import save_model
 from ethanose.recordings.writer import write_recording
 from ethanose.unit.sensor_socket import Link
 from ethanose.unit.service import loop
@@ -18,6 +19,7 @@ from ethanose.unit.settings import Circuit
 from support.broker import wait_for
 from support.destinations import SECRET, Webhook, notify_file
 from support.unit_rig import (
+    CALIBRATED,
     MODEL,
     Paced,
     air,
@@ -129,3 +131,36 @@ def test_a_hang_up_during_start_up_does_not_end_the_unit(tmp_path):
             config.unlink()
             config.touch()
         assert any("is in use" in line for line in unit.stderr)
+
+
+def test_the_state_says_how_far_learning_has_got_and_a_clone_starts_again(offline):
+    states_ = [drive(offline, air(600, start_s=0)).state() for _ in range(2)]
+    assert [each.learning.drives for each in states_] == [1, 2] and states_[1].learning.needed > 2
+    assert drive(replace(offline, unit_id="clone"), air(10)).state().learning.drives == 0
+    assert drive(offline, air(10)).state().learning == states_[1].learning
+
+
+def test_a_replaced_sensor_is_forgotten_at_once_and_an_open_alert_is_closed(
+    offline, tmp_path_factory
+):
+    settings = replace(offline, state_dir=tmp_path_factory.mktemp("s"))
+    drive(settings, air(600))
+    with (
+        running(settings, feed := Paced(air(900, (200, 300))), 250) as service,
+        closing(wait_for(lambda: Link.to(settings.state_dir))) as link,
+    ):
+        go_to(feed, 250)
+        link.declare_replaced("nonsense")
+        link.declare_replaced("ch1")
+        go_to(feed, 255)
+        assert service.state().learning.replaced == ("ch1",)
+        go_to(feed, 890)
+        assert (service.state().state, service.state().exposure_id) == ("clear", None)
+    assert journalled(settings.state_dir)[1].reason == "interrupted"
+    assert drive(settings, air(10)).state().learning.replaced == ("ch1",)
+
+
+@pytest.mark.parametrize(("maker", "used"), [("van", True), (None, True), ("other-van", False)])
+def test_a_calibration_that_names_another_unit_is_set_aside(offline, tmp_path, maker, used):
+    save_model(path := tmp_path / "model.json", replace(CALIBRATED, unit_id=maker))
+    assert drive(replace(offline, model=path), air(10)).state().model.calibrated is used

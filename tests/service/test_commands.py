@@ -15,7 +15,7 @@ from ethanose.messaging.signing import OwnerKey
 from ethanose.modelfile import save_model
 from ethanose.unit.model_choice.sent import FOLDER, KEPT
 from support.broker import wait_for
-from support.unit_rig import MODEL, Paced, air, drive, faults, outbox, running, states
+from support.unit_rig import CALIBRATED, MODEL, Paced, air, drive, faults, outbox, running, states
 
 CLEAN = air(200)
 DEAF = replace(MODEL, policy=replace(MODEL.policy, raise_after_s=1e6), made={"deaf": True})
@@ -45,8 +45,10 @@ def start(heard, key):
     serials = count()
 
     @contextmanager
-    def unit(settings):
-        with running(settings, Paced(CLEAN), 0) as service:
+    def unit(settings, samples=CLEAN):
+        with running(
+            settings, Paced(samples, MODEL.for_sensors(settings.sensors or MODEL.sensors)), 0
+        ) as service:
             boot_id = service.state().boot_id
             wait_for(lambda: [state for state in states(heard) if state.boot_id == boot_id])
 
@@ -119,7 +121,7 @@ def test_a_sent_model_gives_way_to_a_new_classifier_in_the_settings_or_if_damage
     state = drive(settings, air(1)).state()
     assert state.model.id == variant(KEPT - 1).id and "damaged" in faults(state)["model"]
 
-    save_model(path, local := replace(MODEL, policy=replace(MODEL.policy, clear_after_s=77)))
+    save_model(path, local := replace(MODEL, policy=replace(MODEL.policy, clear_after_s=77.0)))
     assert drive(settings, air(1)).state().model.id == local.id
 
 
@@ -150,3 +152,14 @@ def test_the_latest_clean_drives_and_any_named_one_are_sent_whole(offline, owned
         assert parts.complete(own) and own[0].exposures == (boot_id == drink)
         assert np.array_equal(parts.join(own).samples.values, samples.values)
     assert old not in {part.boot_id for part in sent()}
+
+
+def test_a_unit_keeps_its_own_calibration_and_sensors_under_a_sent_model(owned, start, tmp_path):
+    sensors = ("ch0", "ch1")
+    theirs = replace(CALIBRATED, unit_id="other-van")
+    with start(replace(owned, sensors=sensors), air(10, model=MODEL.for_sensors(sensors))) as order:
+        assert order(take(theirs)).done
+        assert len(order.state().sensors) == 2 and not order.state().model.calibrated
+    save_model(path := tmp_path / "model.json", replace(CALIBRATED, unit_id="van"))
+    with start(replace(owned, model=path)) as order:
+        assert order(take(variant(1))).done and order.state().model.calibrated

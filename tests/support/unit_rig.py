@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 
 import numpy as np
+from msgspec.structs import replace
 
 from ethanose.detection import Recording, Samples
 from ethanose.messaging import topics
@@ -24,6 +25,7 @@ from ethanose.unit.sources import Playback, play
 from support.broker import wait_for
 
 MODEL = load_model()
+CALIBRATED = replace(MODEL, calibrated=True)
 COMMAND = [sys.executable, "-m", "ethanose"]
 
 

@@ -88,8 +88,8 @@ class Fault(Struct, frozen=True):
 class LearningInfo(Struct, frozen=True):
     """How far the unit has got in learning its own clean air."""
 
-    drives: float  # learned from so far
-    needed: float  # it has finished when `drives` reaches this
+    drives: Count  # learned from so far
+    needed: Count  # it has finished when `drives` reaches this
     power_on_strength: float | None = None  # the weakest vapour that it can tell at power-on
     replaced: tuple[str, ...] = ()  # sensors that are being learned again
 

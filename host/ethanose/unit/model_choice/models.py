@@ -9,10 +9,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ethanose.detection import Model
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import ModelInfo
-from ethanose.modelfile import load_model
+from ethanose.modelfile import load_model, parse_model
 from ethanose.unit.fitting import Fitting
 from ethanose.unit.model_choice.configured import keep_copy, load_configured
 from ethanose.unit.model_choice.sent import KEPT, SentModels
@@ -41,7 +43,7 @@ class Models:
     def __init__(self, settings: Settings, find_fitting: Callable[[Model], Fitting]) -> None:
         self._settings = settings
         self._configured, error = load_configured(settings)
-        self._fitting = find_fitting(self._configured)
+        self._fitting = find_fitting(self._own())
         self.choice, sent_error = self._choose()
         self._unreadable = _stays(error or sent_error)
         self._refused: str | None = None
@@ -49,7 +51,7 @@ class Models:
         self._changes = queue.SimpleQueue()
         self._working: threading.Thread | None = None
         self._answer: Callable[[], object] | None = None  # to give once the change is in use
-        self._ask(self._keep_copy)
+        self._ask(self._settle_in)
 
     @property
     def fault(self) -> str | None:
@@ -99,21 +101,24 @@ class Models:
                 self._refused = _stays(error)
             self._answer = partial(outcome.set_exception, EthanoseError(_stays(error)))
 
-    def _keep_copy(self) -> str:
+    def _settle_in(self) -> str:
+        if (maker := self._configured.unit_id) not in (None, self._settings.unit_id):
+            log.warning("the model was calibrated on %s, so this unit learns its own air", maker)
         keep_copy(self._settings, self._configured)
         return ""
 
     def _reload(self, reread: Callable[[], Settings]) -> str:
-        settings, before = reread(), (self._settings, self._configured)
+        before = self._settings, self._configured
+        settings = replace(self._settings, model=reread().model)  # the rest needs a restart
         try:
             self._settings, self._configured = settings, load_model(settings.model)
-            self._check_sensors(self._configured)
+            self._check_sensors(self._own())
+            self._settle_in()
             self.choice, error = self._choose()
         except Exception:
             self._settings, self._configured = before
-            raise
-        finally:
             keep_copy(settings, self._configured)  # the next start looks for it under this name
+            raise
         self._refused, self._unreadable = None, _stays(error)
         log.info("model %s is in use; any other new setting needs a restart", self.choice.info.id)
         return ""
@@ -121,18 +126,13 @@ class Models:
     def _take(self, content: bytes) -> str:
         from ethanose.calibration.self_test import catches_planted
 
-        sent, ids = self._sent(), self.choice.sent_ids
-        model_id, _ = sent.receive(content)
-        if model_id == self.choice.info.id:  # the same command again, since its reply was lost
-            return self._switch(self._with_sent(ids))
-        try:
-            choice = self._with_sent((*ids, model_id)[-KEPT:])
-            if not catches_planted(choice.model):
+        model, ids = parse_model(content, "the file that was sent"), self.choice.sent_ids
+        if (model_id := model.id) != self.choice.info.id:  # or else its reply was lost
+            if not catches_planted(self._fit(model)):
                 raise EthanoseError(f"model {model_id} does not catch a planted exposure")
-        except Exception:
-            sent.record(ids)  # which deletes the new file
-            raise
-        return self._switch(choice)
+            self._sent().store(model_id, content)
+            ids = (*ids, model_id)[-KEPT:]
+        return self._switch(self._with_sent(ids))
 
     def _roll_back(self, from_id: str) -> str:
         ids = self.choice.sent_ids
@@ -166,12 +166,19 @@ class Models:
         return self._with_sent(()), problem
 
     def _with_sent(self, ids: tuple[str, ...]) -> Choice:
-        own = self._fitting.adapt(self._configured)
-        model = self._fitting.adapt(self._sent().load(ids[-1])) if ids else own
+        model = self._fit(self._sent().load(ids[-1])) if ids else self._fitting.adapt(self._own())
         *earlier, model_id = self._configured.id, *ids
         previous_id = earlier[-1] if earlier else None
         info = ModelInfo(model_id, model.simulated, model.calibrated, bool(ids), previous_id)
         return Choice(model, info, ids)
+
+    def _own(self) -> Model:
+        """The settings' model, without its calibration if another unit made that."""
+        return self._configured.for_unit(self._settings.unit_id)
+
+    def _fit(self, sent: Model) -> Model:
+        adapt = self._fitting.adapt
+        return adapt(sent).with_calibration_of(adapt(self._own()))
 
     def _check_sensors(self, model: Model) -> None:
         """Adapting a calibrated model to other sensors would silently drop its calibration."""

@@ -30,7 +30,8 @@ class SentModels:
         self._folder = state_dir / FOLDER
         self._in_place_of: int | None = None
         if configured:
-            self._in_place_of = zlib.crc32(msgspec.json.encode((configured.svm, configured.policy)))
+            deciding = configured.svm, configured.threshold, configured.policy
+            self._in_place_of = zlib.crc32(msgspec.json.encode(deciding))
 
     def ids(self) -> tuple[str, ...]:
         """Oldest first. The last is the one to use."""
@@ -46,17 +47,10 @@ class SentModels:
     def load(self, model_id: str) -> Model:
         return load_model(self._path(model_id))
 
-    def receive(self, content: bytes) -> tuple[str, Model]:
-        """Check that `content` is a model, and store it. It is not used until `record` names it."""
-        path = self._path("new")
-        with replacing(path) as draft:
+    def store(self, model_id: str, content: bytes) -> None:
+        """It is not used until `record` names it."""
+        with replacing(self._path(model_id)) as draft:
             draft.write_bytes(content)
-        try:
-            model = load_model(path)
-        except EthanoseError as error:
-            raise EthanoseError(str(error).replace(str(path), "the file that was sent")) from None
-        path.replace(self._path(model.id))
-        return model.id, model
 
     def record(self, ids: tuple[str, ...]) -> None:
         """Make the last of `ids` the model to use, and delete any that it does not list."""

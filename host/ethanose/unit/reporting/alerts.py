@@ -66,6 +66,11 @@ class Alerts:
             exposure, AlertKind.CLEARED, window.time_s, strength, places, "interrupted"
         )
 
+    def interrupt(self, window: Window) -> list[AlertMessage]:
+        """Close any open exposure now, since the detector that followed it is gone."""
+        alert, self.open = self.if_interrupted(window), None
+        return [alert] if alert else []
+
     def test(self, time_s: float) -> list[AlertMessage]:
         """An exposure with no vapour, which shows the owner that alerts get through."""
         exposure = Exposure(next(self._ids), time_s, test=True)

@@ -38,6 +38,9 @@ class Batcher:
         self.detector.swap(model)
         self._window_end_s = 0.0
 
+    def start_again(self, detector: Detector) -> None:
+        self.detector, self._window_end_s = detector, 0.0
+
     def take_samples(self) -> list[Samples]:
         """The blocks that were fed since the last call."""
         fed, self._fed = self._fed, []

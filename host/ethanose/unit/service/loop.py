@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from ethanose.detection import Detector, Memory, Model, State, Window
+from ethanose.detection import Detector, Memory, Model, State, Window, learning
 from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.source import Reading
-from ethanose.messaging.payloads import OUTBOX, OutboxMessage, UnitState, encode
+from ethanose.errors import EthanoseError
+from ethanose.messaging.payloads import OUTBOX, LearningInfo, OutboxMessage, UnitState, encode
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import Fitting, find_fitting
 from ethanose.unit.identity import PI_SERIAL, default_unit_id
@@ -154,6 +155,7 @@ class Service:
         if (recall(notes.circuit(simulated), Circuit) or Circuit()) != settings.circuit:
             memory = None  # told of another load resistor, it would take the change for vapour
         self._batcher = Batcher(Detector(model, memory, "counts"))
+        self._take_stock()
         reporter.last_swab = recall(notes.last_swab(simulated), date)
         owed = [recall(name, OUTBOX[leaf]) for leaf, name in notes.UNFINISHED.items()]
         journal = JournalThread(store, self._notifier)
@@ -240,6 +242,19 @@ class Service:
                 self._journal.save(reporter.alerts.test(reporter.time_s))
                 self._test_sounds_until = time.monotonic() + TEST_SOUND_S
                 self._show(reporter.window.state)
+            case Request.REPLACED:
+                self._forget(detail)
+
+    def _forget(self, sensor: str) -> None:
+        """Start detecting afresh, without what was learned of a sensor that has been replaced."""
+        detector = self._batcher.detector
+        try:
+            memory = detector.memory.without(sensor)
+        except EthanoseError as error:
+            log.warning("%s", error)
+            return
+        self._batcher.start_again(Detector(detector.model, memory, "counts"))
+        self._save(self._reporter.alerts.interrupt(self._reporter.window))
 
     def _show(self, state: State) -> None:
         if self._buzzer:
@@ -253,10 +268,17 @@ class Service:
     def _save(self, messages: Sequence[OutboxMessage] = ()) -> None:
         self._saved_s = self._reporter.time_s
         memory = {
-            notes.memory(self._feed.simulated): encode(self._batcher.detector.memory),
+            notes.memory(self._feed.simulated): encode(self._take_stock()),
             notes.circuit(self._feed.simulated): encode(self._settings.circuit),
         }
         self._journal.save(messages, self._unfinished() | memory, self._batcher.take_samples())
+
+    def _take_stock(self) -> Memory:
+        """The detector's memory. The state says from now on how much is in it."""
+        detector = self._batcher.detector
+        memory = detector.memory
+        self._reporter.learning = LearningInfo(*learning(detector.model, memory))
+        return memory
 
     def _end_drive(self) -> None:
         """An alert that is still open is left for the next start to close, as after a power cut."""
@@ -290,6 +312,7 @@ class Service:
         if choice.model != self._batcher.detector.model:
             self._batcher.swap(choice.model)
         self._reporter.use(choice.model, choice.info)
+        self._take_stock()
         self._tell_state()
 
     def _tell_state(self, new_window: bool = False) -> None:
