@@ -58,7 +58,6 @@ def test_a_sound_unit_passes_and_nothing_is_written(doctor, tmp_path):
     [
         ("open", 0, "plug"),
         ("shorted", 20, "short"),
-        ("stuck", 0, "AO, not DO"),
         ("noisy", 0, "capacitor"),
     ],
 )
@@ -147,9 +146,9 @@ def test_a_running_unit_is_asked_and_its_broker_gets_no_second_login(mosquitto, 
 def measure(cli, tmp_path):
     """Examines two sensors of this resistance on the MCP3008, behind this load."""
 
-    def run(sensor_kohm, load_kohm=10):
+    def run(sensor_kohm, load_kohm=10, noise=0.5):
         counts = FrontEnd(load_kohm=load_kohm).convert(np.array(sensor_kohm), "kohm", "counts")
-        values = np.random.default_rng(0).normal(counts, 0.5, (120, 2)).round()
+        values = np.random.default_rng(0).normal(counts, noise, (120, 2)).round()
         drive = Recording("two", ("ch0", "ch1"), "counts", Samples(np.arange(120) / 2, values))
         write_recording(tmp_path / "two.csv", drive)
         source = f"mock:{tmp_path / 'two.csv'}"
@@ -163,6 +162,10 @@ def test_two_sensors_that_suit_their_resistors_are_measured_and_pass(measure):
     found = measure(30)
     assert found["ch1"].startswith("ok") and "30 kOhm" in found["ch1"]
     assert not {"ch2", "circuit"} & found.keys()
+
+
+def test_a_reading_that_never_changes_is_not_passed(measure):
+    assert measure(30, noise=0)["ch0"].startswith("note")
 
 
 def test_a_sensor_of_300_kohm_gets_its_resistors_named(measure):

@@ -9,14 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ethanose.detection import FrontEnd
 from ethanose.errors import EthanoseError
 from ethanose.messaging.car_file import CarFile, write_car_file
 from ethanose.messaging.payloads import AlertMessage
 from ethanose.messaging.signing import OwnerKey
+from ethanose.owner.checks import sensors as sensor_checks
+from ethanose.owner.checks.parts import examine
 from ethanose.owner.circuits import BUILDS
 from ethanose.owner.setup import alert_check, system_service
 from ethanose.owner.setup.guide import Answers, Guide
 from ethanose.owner.setup.settings_file import render
+from ethanose.recordings.reader import read_recording
+from ethanose.simulation import simulate
 from ethanose.unit.service.loop import Service
 from ethanose.unit.settings import EXAMPLE_FILE, load_settings, read_table
 from support.bench import KINDS, Bench
@@ -80,7 +85,7 @@ def test_after_setup_and_some_drives_a_drink_reaches_the_phone(bench, setup, con
     assert settings.model is None
 
 
-@pytest.mark.parametrize("bench", ["spi", "serial"], indirect=True)
+@pytest.mark.parametrize("bench", KINDS, indirect=True)
 def test_with_no_setup_the_sensors_are_found_and_one_that_goes_is_a_fault(bench, tmp_path):
     source = f"serial:{tmp_path / 'ttyACM0'}" if bench.kind == "serial" else bench.kind
     settings = load_settings(EXAMPLE_FILE, source=source, state_dir=tmp_path / "s")
@@ -89,7 +94,7 @@ def test_with_no_setup_the_sensors_are_found_and_one_that_goes_is_a_fault(bench,
     assert (state.state, [each.name for each in state.sensors]) == ("clear", ["ch0", "ch1"])
     bench.put([rows[0][0], 0])
     state = bench.drive(settings, [[first, 0] for first, _ in rows])
-    assert [each.health for each in state.sensors] == ["ok", "open"]
+    assert (state.state, [each.health for each in state.sensors]) == ("fault", ["ok", "open"])
 
 
 def test_its_questions_are_asked_again_until_the_answer_will_do(setup, config, tmp_path):
@@ -212,3 +217,40 @@ def test_every_build_can_be_chosen(cli):
 def test_a_name_that_was_only_accepted_is_not_copied_with_the_card(write, config):
     write()
     assert "unit_id" not in read_table(config)
+
+
+def test_doctor_follows_the_learning_which_starts_again_for_a_replaced_sensor(
+    cli, write, bench, config, monkeypatch
+):
+    def learned():
+        return next(each.message for each in examine(settings) if each.part == "learning")
+
+    monkeypatch.setattr(sensor_checks, "JUDGED_S", 0)
+    monkeypatch.setattr(sensor_checks, "LISTEN_S", 0)
+    settings = write()
+    assert "0 of 10 drives" in learned() and "not yet" in learned()
+    for drive in range(2):
+        bench.drive(settings, bench.air("clean", drive=drive)[:1800])
+    assert "2 of 10 drives" in learned() and "times clean air" in learned()
+    assert "ch1 (cup holder)" in cli("replaced", "boot", "--config", config).output
+    assert cli("replaced", "Cup Holder", "--config", config).exit_code == 0
+    assert "0 of 10 drives since ch1 was replaced" in learned()
+
+
+@pytest.mark.parametrize("bench", ["iio"], indirect=True)
+def test_a_starter_builds_drive_is_exported_in_a_form_that_calibrates_it(
+    cli, write, bench, config, tmp_path
+):
+    settings, drive, model = write(), tmp_path / "drive.csv", tmp_path / "model.json"
+    bench.drive(settings, bench.air("clean")[:1800])
+    cli("export", "last", "--out", drive, "--config", config)
+    exported, truth = read_recording(drive), simulate("clean").samples.values[1000:1800, [4, 6]]
+    assert (exported.unit, exported.unit_id) == ("kohm", settings.unit_id)
+    kohm = FrontEnd().convert(truth, "counts", "kohm")
+    assert exported.samples.values[1000:1800] == pytest.approx(kohm, rel=0.01)
+
+    assert cli("calibrate", drive, "--out", model).exit_code == 0
+    calibrated = load_settings(config, model=model, state_dir=tmp_path / "new")
+    assert bench.drive(calibrated, bench.air("clean")[:800]).state == "clear"
+    strong = [[6 * count for count in row] for row in bench.air("clean")[:800]]
+    assert bench.drive(calibrated, strong).state == "alcohol"

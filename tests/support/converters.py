@@ -26,7 +26,13 @@ def ads1115(folder, *counts, range_v=4.096):
 
 
 def set_inputs(folder, *counts):
-    return write_files(folder, **{f"in_voltage{at}_raw": round(n) for at, n in enumerate(counts)})
+    """Each count is written over the last, which is as sudden as a rename and far quicker."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for channel, count in enumerate(counts):
+        raw = os.open(folder / f"in_voltage{channel}_raw", os.O_WRONLY | os.O_CREAT)
+        os.write(raw, b"%6d\n" % count)
+        os.close(raw)
+    return folder
 
 
 def mcp3008(monkeypatch, *inputs):

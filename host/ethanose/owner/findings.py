@@ -41,7 +41,7 @@ def print_findings(findings: Sequence[Finding]) -> None:
         console.print(table)
     else:  # a line each, for a log or a script
         for each in findings:
-            console.out(f"{each.grade:4}  {each.part:7}  {each.message}", highlight=False)
+            console.out(f"{each.grade:4}  {each.part:8}  {each.message}", highlight=False)
     failed = failures(findings)
     console.out(
         f"\nTo mend: {', '.join(failed)}." if failed else "\nNothing failed.", highlight=False

@@ -4,19 +4,22 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import NamedTuple
 
-from ethanose.detection import Detector, FrontEnd, Model
+from ethanose.detection import Detector, FrontEnd, Memory, Model, learning
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
+from ethanose.messaging.payloads import LearningInfo
+from ethanose.owner.export import reading
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import circuit_of, find_fitting
+from ethanose.unit.journal import notes
 from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.sensor_socket import Link, Tick
 from ethanose.unit.service.loop import Service
-from ethanose.unit.settings import Settings
+from ethanose.unit.settings import Circuit, Settings
 from ethanose.unit.sources import Feed, open_source
 
 
@@ -45,6 +48,7 @@ def probing(
             front_end = circuit_of(settings, sensors, model.front_end)
             yield Probe(chain([first], ticks), front_end, link)
     else:
+        model = model.for_unit(settings.unit_id)
         model = find_fitting(settings, model).adapt(model)
         with closing(open_source(settings.source, model)) as feed:
             clock = Clock(speed if feed.simulated else 1.0)
@@ -80,21 +84,31 @@ def _shared(link: Link, settings: Settings, source: str | None) -> Iterator[Tick
         yield tick
 
 
+def _memory(settings: Settings, simulated: bool) -> Memory | None:
+    with suppress(EthanoseError), reading(settings.state_dir) as journal:  # doctor reports damage
+        kept = journal.notes()
+        if (notes.recall(kept, notes.circuit(simulated), Circuit) or Circuit()) == settings.circuit:
+            return notes.recall(kept, notes.memory(simulated), Memory)
+    return None
+
+
 def _direct(feed: Feed, settings: Settings, model: Model, clock: Clock) -> Iterator[Tick]:
-    """What a unit would see, with no journal, buzzer or broker."""
+    """What a unit would see, with what it has learned, but with no buzzer or broker."""
     reporter = Reporter(settings, model, clock, feed.simulated)
-    detector = Detector(model, unit="counts")
+    memory = _memory(settings, feed.simulated)
+    detector = Detector(model, memory, "counts")
+    reporter.learning = LearningInfo(*learning(model, memory))
     clock.start()
     time_s = feed.next_time_s(clock)
     clock.start(time_s or 0.0)
     while time_s is not None:
         if (wait_s := clock.until(time_s)) > 0:
             time.sleep(wait_s)
-        reading = feed.read()
-        for window in detector.feed(stack([time_s], [reading])):
+        sample = feed.read()
+        for window in detector.feed(stack([time_s], [sample])):
             reporter.take(window)
-        faults = feed.faults() | {"source": reading.fault}
+        faults = feed.faults() | {"source": sample.fault}
         reporter.time_s = time_s
         reporter.faults = {part: message for part, message in faults.items() if message}
-        yield Tick(time_s, reading, reporter.state(), settings.source)
+        yield Tick(time_s, sample, reporter.state(), settings.source)
         time_s = feed.next_time_s(clock)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ethanose.calibration.fitting import LEAST_CLEAN_S
 from ethanose.detection import FrontEnd, State
 from ethanose.devices.source import portable_samples, recording_unit, stack
 from ethanose.errors import EthanoseError
@@ -23,7 +22,7 @@ from ethanose.unit.sensor_socket import Tick
 
 LEAD_S = 120.0  # of settled clean air, which is the baseline for what follows
 EXPOSURE_S, AFTER_S = 600.0, 300.0
-ENOUGH = 4  # recordings of each kind
+ENOUGH = 8  # recordings
 _START_S = 10.0  # a Nano takes two to boot
 _SHORTEST_S = 5.0  # one window
 _MARKS_APART_S = 3.0  # so that a key held down, or pressed twice, marks once
@@ -182,9 +181,7 @@ def _conclude(path: Path, take: Take) -> Iterator[str]:
         yield "The detector saw alcohol vapour in it. If there really was some, delete the file."
     clean, alcohol = recorded(path.parent, "clean"), recorded(path.parent, "alcohol")
     yield f"{path.parent} has {clean} clean and {alcohol} alcohol recordings."
-    if take.kind == "clean" and take.elapsed_s - (take.settled_s or 0) > LEAST_CLEAN_S:
-        yield f'To fit the model to these sensors: ethanose calibrate "{path}" --out model.json'
-    if min(clean, alcohol) >= 2:
-        yield f'To train your own, on a laptop: train-ga "{path.parent}" --out model.json'
-    if min(clean, alcohol) < ENOUGH:
-        yield f"Training is best with {ENOUGH} of each, made on different days."
+    if clean:
+        yield f'To train your own model, on a laptop: train-ga "{path.parent}" --out model.json'
+    if clean + alcohol < ENOUGH:
+        yield f"Training is best with {ENOUGH} recordings or more, made on different days."

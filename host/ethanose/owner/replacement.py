@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import Sensor
 from ethanose.modelfile import load_model
+from ethanose.owner.checks.dose_history import History
 from ethanose.owner.probe import probing, unit_running
 from ethanose.unit.settings import Settings
 
@@ -19,6 +20,7 @@ def declare_replaced(settings: Settings, names: Sequence[str]) -> list[Sensor]:
         for sensor in sensors:
             probe.unit().declare_replaced(sensor.name)
         next(tick for tick in probe.ticks if tick.time_s >= first.time_s + _ACT_S)
+    History(settings.state_dir).forget([sensor.name for sensor in sensors])
     return sensors
 
 

@@ -30,9 +30,7 @@ class Fitting(msgspec.Struct, frozen=True):
 
     def adapt(self, model: Model) -> Model:
         """`model`, made to read these sensors through this circuit."""
-        model = model.for_sensors(self.sensors)
-        spec = msgspec.structs.replace(model.conditioning, front_end=self.front_end)
-        return msgspec.structs.replace(model, conditioning=spec)
+        return model.for_sensors(self.sensors).with_front_end(self.front_end)
 
 
 def find_fitting(settings: Settings, model: Model, remember: bool = False) -> Fitting:
@@ -42,12 +40,17 @@ def find_fitting(settings: Settings, model: Model, remember: bool = False) -> Fi
     so a sensor that has gone is a fault and not a smaller unit.
     """
     sensors = settings.sensors
-    if sensors is None and not model.calibrated:
+    if sensors is None and not names_its_sensors(model.for_unit(settings.unit_id)):
         sensors = _found(settings, model, remember)
     # A model may have names of its own for the sensors, which are then wired in order.
     if sensors is None or (set(sensors) <= set(INPUTS) and _same_inputs(sensors, model.sensors)):
         sensors = model.sensors
     return Fitting(sensors, circuit_of(settings, sensors, model.front_end))
+
+
+def names_its_sensors(model: Model) -> bool:
+    """Whether the model was made for particular sensors, which the unit must then have."""
+    return model.calibrated or model.reads_by_name
 
 
 def circuit_of(settings: Settings, sensors: tuple[str, ...], usual: FrontEnd) -> FrontEnd:

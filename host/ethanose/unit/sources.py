@@ -164,7 +164,7 @@ def _simulated_cabin(model: Model) -> Iterator[Samples]:
         levels = FrontEnd().log_conductance(block.values[:, columns], "counts")
         if shift is None:
             settled = (block.time_s > _SETTLED_S[0]) & (block.time_s < _SETTLED_S[1])
-            shift = model.conditioning.clean_air.centre - levels[settled].mean(axis=0)
+            shift = np.nan_to_num(model.clean_air.usual - levels[settled].mean(axis=0))
         yield Samples(block.time_s, model.front_end.reading(levels + shift, "counts"))
 
 

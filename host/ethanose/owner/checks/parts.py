@@ -18,7 +18,7 @@ from ethanose.messaging import topics
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import PATIENCE_S, Client
 from ethanose.messaging.clock import time_source
-from ethanose.messaging.payloads import ModelInfo
+from ethanose.messaging.payloads import LearningInfo, ModelInfo
 from ethanose.modelfile import load_model
 from ethanose.notifying.notifier import Notifier
 from ethanose.owner.checks.sensors import listen, sensor_findings
@@ -51,7 +51,8 @@ def examine(settings: Settings, source: str | None = None) -> list[Finding]:
     return [
         unit,
         _failed("model", unusable or faults.get("model"))
-        or _model(settings, model, last.state.model),
+        or _model(settings, model, last.state.model if running else None),
+        *_learning(last.state.learning),
         *sensor_findings(heard, probe.front_end),
         _failed("power", faults.get("power")) or _power(),
         _failed("gpio", faults.get("buzzer")) or _gpio(settings, running),
@@ -76,15 +77,32 @@ def _model_to_listen_with(settings: Settings) -> tuple[Model, str | None]:
         return load_model(), str(error)
 
 
-def _model(settings: Settings, on_disk: Model, in_use: ModelInfo) -> Finding:
-    if settings.model and on_disk.id != in_use.id:
+def _model(settings: Settings, on_disk: Model, in_use: ModelInfo | None) -> Finding:
+    if in_use and in_use.sent:
+        return Finding("model", Grade.OK, f"{in_use.id}, which the owner sent from the dashboard")
+    if in_use and settings.model and on_disk.id != in_use.id:
         message = f"{settings.model} is not the one in use; run: sudo systemctl reload ethanose"
         return Finding("model", Grade.WARN, message)
-    name = f"{in_use.id}, trained on {'simulated' if in_use.simulated else 'real'} drives"
-    if in_use.calibrated:
-        return Finding("model", Grade.OK, name)
-    cure = "record half an hour of clean air with `ethanose record`, then `ethanose calibrate`"
-    return Finding("model", Grade.WARN, f"{name}, is not fitted to these sensors; {cure}")
+    model = in_use or on_disk
+    message = f"{model.id}, trained on {'simulated' if model.simulated else 'real'} drives"
+    if on_disk.calibrated and not on_disk.for_unit(settings.unit_id).calibrated:
+        message += f"; its calibration belongs to {on_disk.unit_id}, so this unit learns its own"
+        return Finding("model", Grade.NOTE, message)
+    return Finding("model", Grade.OK, message)
+
+
+def _learning(learned: LearningInfo | None) -> Iterator[Finding]:
+    if learned is None:  # the running unit is of an older release
+        return
+    reach = "Vapour that rises during a drive is sensed. Vapour that is there at the start is"
+    strength = learned.power_on_strength
+    reach += f" sensed from about {strength:g} times clean air" if strength else " not yet sensed"
+    if learned.drives >= learned.needed:
+        yield Finding("learning", Grade.OK, f"the unit has calibrated itself. {reach}.")
+        return
+    again = f" since {', '.join(learned.replaced)} was replaced" if learned.replaced else ""
+    progress = f"the unit has learned from {learned.drives:g} of {learned.needed:g} drives{again}"
+    yield Finding("learning", Grade.NOTE, f"{progress}, so drive as usual. {reach}.")
 
 
 def _power() -> Finding:

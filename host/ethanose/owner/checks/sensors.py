@@ -14,15 +14,15 @@ from ethanose.owner.findings import Finding, Grade
 from ethanose.progress import progress
 from ethanose.unit.sensor_socket import Tick
 
-JUDGED_S = 50.0  # from power-on: a stuck or floating input takes the detector this long to tell
+JUDGED_S = 50.0  # from power-on: the detector takes this long to recognise a loose wire
 LISTEN_S = 5.0
 _DOWN_S = 8.0  # a board takes two seconds to start, and its baud rate a few more to find
 _SUPPLY_TOLERANCE = 0.05
 _LOST_SHARE = 0.2
 # A module as bought can read so low that the detector takes it for disconnected or stuck.
-_MEASURABLE = Health.OK, Health.COLD, Health.COARSE, Health.OPEN, Health.STUCK
+_MEASURABLE = Health.OK, Health.COARSE, Health.OPEN, Health.STUCK
 _LEAST_COUNTS = 2  # below this, nothing may be connected at all
-_FEW_COUNTS = 40  # clean air varies from day to day, so this leaves a margin above `coarse`
+_FEW_COUNTS = 30  # clean air varies from day to day, so this leaves a margin above `coarse`
 _HIGH_SHARE = 0.6  # of the range; clean air above this leaves vapour little room
 
 
@@ -63,6 +63,9 @@ def sensor_findings(heard: list[Tick], front_end: FrontEnd) -> Iterator[Finding]
         if sensor.health is not Health.OK:
             grade = Grade.WARN if sensor.health is Health.SATURATED else Grade.FAIL
             yield Finding(sensor.name, grade, f"{message}. {SENSOR_AILMENTS[sensor.health]}")
+        elif judged and _never_changed(heard, last.state.sensors.index(sensor)):
+            doubt = "it never changed, as a quiet sensor may not; the swab test will tell"
+            yield Finding(sensor.name, Grade.NOTE, f"{message}; {doubt}")
         elif judged:
             yield Finding(sensor.name, Grade.OK, message)
         else:
@@ -82,6 +85,12 @@ def sensor_findings(heard: list[Tick], front_end: FrontEnd) -> Iterator[Finding]
         )
     else:
         yield Finding("climate", Grade.OK, f"{celsius:.0f} C, {percent:.0f}% humidity")
+
+
+def _never_changed(heard: list[Tick], column: int) -> bool:
+    """The detector may wait half an hour before it calls such a sensor stuck."""
+    counts = np.array([tick.reading.counts[column] for tick in heard])
+    return len(np.unique(counts[~np.isnan(counts)])) == 1
 
 
 def _resistance_kohm(count: float, front_end: FrontEnd) -> float:

@@ -21,7 +21,7 @@ from ethanose.owner.circuits import BUILDS
 from ethanose.owner.setup import system_service
 from ethanose.owner.setup.converter import find_converter, likely_build, likely_sources
 from ethanose.owner.setup.settings_file import write_secret, write_settings
-from ethanose.unit.fitting import Survey, find_fitting
+from ethanose.unit.fitting import Survey, find_fitting, names_its_sensors
 from ethanose.unit.sensor_socket import Link
 from ethanose.unit.settings import (
     EXAMPLE_FILE,
@@ -128,8 +128,10 @@ class Guide:
 
     def _choose_sensors(self, source: str, found: Survey) -> None:
         self._set(source=source)
-        model = load_model(self._before.model)
-        had = self._before.sensors or (_inputs_of(model.sensors) if model.calibrated else ())
+        model = load_model(self._before.model).for_unit(self._before.unit_id)
+        had = self._before.sensors or (
+            _inputs_of(model.sensors) if names_its_sensors(model) else ()
+        )
         expected = self._answers.sensors or had
         if silent := [name for name in expected if name not in found.counts]:
             click.echo(f"No signal comes from {', '.join(silent)}, which will count as a fault.")
@@ -153,7 +155,8 @@ class Guide:
 
     def _choose_places(self) -> None:
         given, before = self._answers.places, self._before
-        names = find_fitting(self._settings(), load_model(before.model)).sensors
+        model = load_model(before.model)
+        names = find_fitting(self._settings(), model).adapt(model).sensors
         for name in given.keys() - names:
             raise EthanoseError(f"--place names {name}, which is no sensor; {suggest(name, names)}")
         usual = {name: place.name for name, place in PLACES.items()}
