@@ -28,8 +28,10 @@ import ethanose
 from ethanose.detection import Detector
 from ethanose.devices.source import Reading
 from ethanose.messaging import topics
+from ethanose.messaging.broker import Broker
 from ethanose.messaging.client import Client
 from ethanose.messaging.payloads import AlertMessage, Telemetry, decode
+from ethanose.messaging.signing import OwnerKey
 from ethanose.progress import track
 from ethanose.unit.clock import Clock
 from ethanose.unit.service.batching import Batcher
@@ -39,6 +41,9 @@ from ethanose.unit.sources import Playback
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.broker import Listener, Mosquitto, wait_for
+from support.certificates import Authority
+from support.converters import ads1115
+from support.destinations import Webhook, notify_file
 from support.unit_rig import COMMAND, MODEL, air, drive
 
 STEADY_S = 40
@@ -89,6 +94,35 @@ def steady(commands, env):
         return [peak_mb(each) for each in processes], shares
 
 
+def fully_equipped_mb(folder, binary):
+    """The peak of a unit as the installer runs it, with every option on, over half an hour."""
+    authority = Authority("openssl", folder / "ca")
+    config = authority.listener_config() + "allow_anonymous true"
+    env = os.environ | {
+        "GPIOZERO_PIN_FACTORY": "mock",
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONOPTIMIZE": "2",
+        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
+    }
+    with Mosquitto(binary, folder / "tls", config=config) as server, Webhook().start() as phone:
+        broker = Broker(f"127.0.0.1:{server.port}", ca_file=authority.cert_file)
+        options = {
+            "source": f"iio:{ads1115(folder / 'adc', 6500, 7000, 6000, 6200)}",
+            "speed": "300",
+            "broker": broker.url,
+            "ca-file": authority.cert_file,
+            "notify-file": notify_file(folder, phone),
+            "owner-key": OwnerKey(folder / "owner.key").public,
+            "state-dir": folder / "equipped",
+        }
+        command = [*COMMAND, "run", *(f"--{name}={value}" for name, value in options.items())]
+        for _ in range(2):  # the first run writes the bytecode
+            with Listener(broker, topics.windows("+")) as heard, started(command, env) as unit:
+                wait_for(lambda: len(heard.messages) > 360)
+                found_mb = peak_mb(unit)
+    return found_mb
+
+
 def microseconds_a_window(pipeline):
     """From a window's ten readings to its verdict, over an hour with five minutes of vapour."""
     hour = air(3600, (1000, 1300))
@@ -130,7 +164,7 @@ def latencies_ms(settings):
             1000 * (time.perf_counter() - read_at[decode(kind, payload).time_s])
         )
 
-    drinks = air(10_000, *((at, at + 30) for at in range(200, 9800, 120)))
+    drinks = air(10_000, *((at, at + 30) for at in range(200, 9800, 200)))
     handlers = {
         topics.windows("van"): timing(Telemetry),
         topics.alerts("van"): timing(AlertMessage),
@@ -196,6 +230,7 @@ def main(folder, server):
         "share of a core, %": shares,
     }.items():
         print(f"{name:32}{ours:9.2f}{plain:9.2f}{plain / ours:7.1f}x")
+    print(f"{'fully equipped, MB':32}{fully_equipped_mb(folder, server.binary):9.2f}")
 
     settings = Settings(unit_id="van", state_dir=folder / "b", broker=server.broker)
     print(f"\n{'window end to subscriber, ms':32}{'median':>9}{'99th':>9}{'count':>8}")

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from dataclasses import replace as changed
 
 import numpy as np
 import pytest
@@ -203,7 +204,8 @@ def test_an_exported_drive_is_what_the_unit_read_and_replays_to_the_same_alerts(
     samples = Samples(DRINK.time_s, DRINK.values.copy(), 20 + DRINK.time_s / 1000)
     samples.values[77, 2] = np.nan
     drive(offline, samples)
-    write_recording(tmp_path / "played.csv", recording(samples))
+    played = changed(recording(samples), simulated=True, unit_id="van")
+    write_recording(tmp_path / "played.csv", played)
     result = cli("export", "last", "--state-dir", offline.state_dir, "--out", tmp_path / "out.csv")
     assert result.output.endswith("out.csv: 1000 rows\n")
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "played.csv").read_bytes()

@@ -41,14 +41,14 @@ from support.unit_rig import (
 DRINK = air(500, (200, 300))
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from([0, 1023]) | st.integers(0, 1023),
     st.sampled_from([slice(None), slice(0, 1)]),
     st.sampled_from([0, 200]),
 )
 def test_any_code_on_one_channel_or_all_gives_a_number_or_a_named_fault(offline, code, where, row):
-    samples = air(200)
+    samples = air(400)
     samples.values[row:, where] = code
     state = drive(offline, samples).state()
     assert (

@@ -47,6 +47,7 @@ HEAVY = (
     "jinja2",
     "apprise",
     "nacl",
+    "http",
 )
 
 
@@ -199,3 +200,14 @@ def test_what_the_owner_must_mend_is_refused_before_anything_is_written(
 def test_a_speed_that_is_none_is_refused(cli, tmp_path, speed):
     result = cli("run", "--source", "mock", "--state-dir", tmp_path, "--speed", speed)
     assert result.exit_code == 2 and "must be above 0" in result.output
+
+
+def test_the_http_client_whose_import_is_put_off_is_there_when_it_is_used():
+    script = """
+import sys, ethanose.unit.footprint as footprint
+footprint.keep_small()
+import paho.mqtt.client, urllib.request
+assert "http" not in sys.modules
+assert urllib.request.pathname2url("a b") == "a%20b" and "http" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

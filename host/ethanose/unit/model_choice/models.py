@@ -124,11 +124,11 @@ class Models:
         return ""
 
     def _take(self, content: bytes) -> str:
-        from ethanose.calibration.self_test import catches_planted
+        from ethanose.unit.model_choice.trial import passes_trial  # few drives ever need it
 
         model, ids = parse_model(content, "the file that was sent"), self.choice.sent_ids
         if (model_id := model.id) != self.choice.info.id:  # or else its reply was lost
-            if not catches_planted(self._fit(model)):
+            if not passes_trial(self._fit(model)):
                 raise EthanoseError(f"model {model_id} does not catch a planted exposure")
             self._sent().store(model_id, content)
             ids = (*ids, model_id)[-KEPT:]
