@@ -10,6 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import structs
+from scipy.linalg import qr
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 
 from ethanose.cabin import SENSORS
 from ethanose.calibration.scoring import CleanWindows
@@ -17,6 +20,7 @@ from ethanose.calibration.survey import unfitted
 from ethanose.detection import FrontEnd, Model, Recording
 from ethanose.detection.baseline.clean_air import CleanAir
 from ethanose.detection.decision.features import PAST_NAMES, Features, FeatureTable, Present
+from ethanose.detection.model import Svm
 from ethanose.detection.signal.past import Rows, Trace
 from ethanose.modelfile import REFERENCE, save_model
 from ethanose.recordings.dataset import read_dataset
@@ -25,9 +29,12 @@ from ethanose.training import recipe
 from ethanose.training.search.selection import Settings
 
 SPEC = unfitted(SENSORS, "counts", FrontEnd(), 0.5, 5.0, recipe.WARM_UP_S)
-OPTIONS = recipe.Options(planted=2500, search=Settings(searches=100, generations=20, genes=8))
+OPTIONS = recipe.Options(
+    planted=5000, leaders=24, search=Settings(searches=100, generations=20, genes=8)
+)
 # Right for quiet air. The roughest rig here needs more, and `calibrate` raises it for such a one.
-THRESHOLD = -0.3
+THRESHOLD = -0.6
+VECTORS = 500  # so that the model is small on a unit
 CARS = range(1000, 1024)
 COUNTS = (7, 1, 2, 7, 1, 3, 7, 5, 2, 1, 7)  # of sensors, car after car
 SCENARIOS = ("clean", "winter-morning", "window-open", "occupied", "long-parked", "clean")
@@ -58,7 +65,7 @@ def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
             simulate(name, car, day, knee_ppm=2.0 + turn) for day, name in enumerate(SCENARIOS)
         ]
         yield [part_of(each, columns, 40 if turn % 8 == 7 else 1) for each in drives]
-    for columns in [0], [0, 2], [0, 2, 3, 4], list(range(7)):
+    for columns in [0], [0, 2, 4], list(range(7)):
         yield [part_of(each, columns) for each in real]
 
 
@@ -70,6 +77,22 @@ def clean_windows(recordings: list[Recording], calibrated: bool) -> CleanWindows
     )
 
 
+def pruned(svm: Svm) -> Svm:
+    """Nearly the same function from fewer support vectors: those that span the others best."""
+    vectors = np.array(svm.support_vectors)
+    kernel = rbf_kernel(vectors, gamma=svm.gamma)
+    kept = vectors[qr(kernel, mode="r", pivoting=True)[1][:VECTORS]].round(3)
+    wanted = kernel @ svm.weights
+    weights = (
+        Ridge(1e-6, fit_intercept=False)
+        .fit(rbf_kernel(vectors, kept, gamma=svm.gamma), wanted)
+        .coef_
+    )
+    return structs.replace(
+        svm, support_vectors=tuple(map(tuple, kept.tolist())), weights=tuple(weights.tolist())
+    )
+
+
 def make(real: Sequence[Recording]) -> Model:
     """One rig in five is left uncalibrated, as a new unit is."""
     air = CleanWindows.joined(
@@ -78,9 +101,7 @@ def make(real: Sequence[Recording]) -> Model:
     width = len(SPEC.feature_names)
     fitted = recipe.learn(air, SPEC, OPTIONS, range(width - len(PAST_NAMES), width))
     model = recipe.described(fitted.model, air.surveys, fitted.selection, OPTIONS)
-    vectors = tuple(map(tuple, np.round(model.svm.support_vectors, 4).tolist()))
-    svm = structs.replace(model.svm, support_vectors=vectors)
-    return structs.replace(model, svm=svm, threshold=THRESHOLD, calibrated=False)
+    return structs.replace(model, svm=pruned(model.svm), threshold=THRESHOLD, calibrated=False)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,9 @@ def test_saccades_agree_with_the_coders_on_people_never_tuned_on(shared, coder):
 
 
 def test_real_saccades_are_found_at_60_hz_with_gaps(shared):
-    viewings = [viewing.like_a_car_camera() for viewing in read_viewings(shared / "data/driver/gaze", "MN")]
+    viewings = [
+        viewing.like_a_car_camera() for viewing in read_viewings(shared / "data/driver/gaze", "MN")
+    ]
     found = [label_samples(v.time_s, v.x_deg, v.y_deg) for v in viewings]
     assert min(saccades_matched(viewings, found)) >= 0.80
     assert kappa(viewings, found, SACCADE) >= 0.65

@@ -28,9 +28,7 @@ class Viewing(NamedTuple):
 
 
 def read_viewings(folder, coder):
-    return [
-        _read(path) for path in sorted((folder / "img").glob(f"*_{coder}.mat"))
-    ]
+    return [_read(path) for path in sorted((folder / "img").glob(f"*_{coder}.mat"))]
 
 
 def kappa(viewings, found, label):

@@ -56,10 +56,10 @@ def breath(rng: Generator, time_s: Floats, sensors: int, knee_ppm: Floats | None
 
 def draught(rng: Generator, time_s: Floats, sensors: int) -> Floats:
     """A window that is shut at time 0, and may have been open since power-on."""
-    depth = rng.uniform(0.15, 0.31) * rng.uniform(rng.uniform(0.3, 1), 1, sensors)
-    tau_s = log_uniform(rng, 4, 30)
+    depth = rng.uniform(0.2, 0.32) * rng.uniform(rng.choice([0.3, 0.6, 1.0]), 1, sensors)
+    tau_s = log_uniform(rng, 4, 18)
     return depth * (
-        _approach(time_s, tau_s) - _approach(time_s + log_uniform(rng, 60, 6000), tau_s)
+        _approach(time_s, tau_s) - _approach(time_s + log_uniform(rng, 100, 20_000), tau_s)
     )
 
 

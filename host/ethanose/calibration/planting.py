@@ -73,7 +73,7 @@ class Planter:
         """A draught, a cold door, a warming cabin or a cold start, on a day high or low."""
         rng = self._rng
         lift, start, span_s = [
-            (lifts.draught, self._later, 200),
+            (lifts.draught, self._later, 150),
             (lifts.cold_door, self._later, 400),
             (lifts.warming, lambda _: rng.uniform(0, 400), 1300),
             (lifts.warming, lambda _: rng.uniform(0, 400), 500),
@@ -92,9 +92,11 @@ class Planter:
         return self._plant(lift, start, 300, 3, harmless=True, from_s=45, high=True)
 
     def _later(self, clean_s: Floats) -> float:
-        """A time in the clean air; as often as not within its first twenty minutes."""
-        early = clean_s[clean_s < clean_s[0] + PAST_S] if self._rng.random() < 0.4 else clean_s
-        settled = early[early >= clean_s[0] + 120]
+        """A time in the clean air; as often as not within its first minutes."""
+        early = clean_s[
+            clean_s < clean_s[0] + self._rng.choice([PAST_S / 3, PAST_S, np.inf, np.inf])
+        ]
+        settled = early[early >= clean_s[0] + 60]
         return float(self._rng.choice(settled if len(settled) else early))
 
     def _plant(

@@ -101,23 +101,19 @@ class Detector:
         exposure = baseline.exposure
         if exposure and score is not None:
             left = exposure.step(air.time_s, levels - moment.now.doubt[moment.row], score > 0)
-            left = max(
-                left,
-                np.fmax.reduce(levels - moment.now.doubt[moment.row] - moment.now.top[moment.row]),
-            )
-            score = score if self.model.band is None else max(score, float(left))
+            score = score if self.model.band is None else max(score, left)
         course = exposure.course(over=not (score or 0) > 0) if exposure else Course.UNDECIDED
         state, kind = policy.step(air, score, course is Course.LASTING)
         if kind is AlertKind.RAISED:
             baseline.on(Event.RAISED, moment)
         if exposure := baseline.exposure:
-            line[:], self._clean = exposure.line, None
+            line[:], self._clean = exposure.onset.line, None
             if policy.quiet:
                 baseline.on(Event.QUIET, moment)
         elif state is State.CLEAR and self._clean is not None:
             self._clean.append(levels)
         if exposure or self._deaf:
-            telling = exposure is not None and exposure.onset_seen and course is Course.LASTING
+            telling = exposure is not None and exposure.onset.seen and course is Course.LASTING
             self._name_deaf(air, (levels - line).tolist(), telling)
         strengths = np.exp(levels - line).tolist() if exposure else []
         return state, score, *policy.describe(kind, strengths, course)

@@ -19,7 +19,7 @@ from ethanose.detection.signal.windows import RANGE
 Score = Callable[[Floats, Floats], Floats]  # of a table, and its strongest sensor's excess
 
 _SEEN = 0.14  # labelled vapour that lifted no sensor this far must not teach that air is alcohol
-_TAUGHT = 0.33  # planted vapour is taught as alcohol once it is stronger than any draught
+_TAUGHT = 0.35  # planted vapour is taught as alcohol once it is stronger than any draught
 _CROWDED_SHARE = 0.1
 
 

@@ -33,8 +33,8 @@ QUICK_SEARCH = Settings(searches=40, generations=12, goal=0.99, patience=10, gen
 WARM_UP_S = 45.0
 LEAST_WINDOWS = 6  # of clean air
 MOST_SENSORS = 64
-FEW_WINDOWS, _LEADERS = 1000, 12
-_SEARCH_ROWS = 1000
+FEW_WINDOWS = 1000
+_SEARCH_ROWS = 1200
 # In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
 _KERNEL_WIDTH, _COST = 2.0, 10.0
 # The SVM decides from 0.67x to 4.5x the drift line, which is as far as its examples reach.
@@ -48,7 +48,8 @@ class Options:
     front_end: FrontEnd = field(default_factory=FrontEnd)
     search: Settings = QUICK_SEARCH
     false_per_100_h: float | None = None  # None: 1, or as few as catching faint drinks allows
-    planted: int = 1000  # exposures
+    planted: int = 2000  # exposures
+    leaders: int = 12  # of the search's ranking, kept beside its own choice
     seed: int = 0
     jobs: int = -1
     checkpoint: Path | None = None
@@ -147,7 +148,7 @@ def learn(
     parts = _parts(some, folds)
     selection = select(some.table[:, offered], some.alcohol, parts, options)
     # A few windows decide each stepwise choice, so the ranking's leaders are kept too.
-    chosen = list(dict.fromkeys(selection.columns + selection.ranking[:_LEADERS]))
+    chosen = list(dict.fromkeys(selection.columns + selection.ranking[: options.leaders]))
     columns = [offered[each] for each in chosen]
     final = mine(columns)
     model, pipeline = fitted(columns, final)

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,18 +12,23 @@ from ethanose.detection.events import Course
 from ethanose.detection.samples import Floats
 
 
-class Exposure:
-    """`line` is each sensor's clean level, which strengths are measured from. `rebound` is the
-    level that it may return to without vapour, as when a window that was open is shut."""
+class Onset(NamedTuple):
+    """What was known of each sensor's clean air when an exposure began. Arrays are levels."""
 
-    def __init__(
-        self, time_s: float, line: Floats, rebound: Floats, onset_seen: bool, lasting_s: float
-    ) -> None:
-        self.line, self.rebound = line, rebound
+    line: Floats  # which strengths are measured from
+    rebound: Floats  # what it may return to without vapour, as when an open window is shut
+    warmed: Floats  # what it might have risen to anyway, being still in its warm-up
+    top: Floats  # above this the air is not clean, whatever else has happened
+    seen: bool  # False if the vapour was there from power-on
+
+
+class Exposure:
+    def __init__(self, time_s: float, onset: Onset, lasting_s: float) -> None:
+        self.onset, line = onset, onset.line
         self.excess = np.full(len(line), np.nan)  # over the line, smoothed
         self._peak = np.zeros(len(line))
         self._began_s = self._time_s = self._high_s = time_s
-        self.onset_seen = self._at_once = onset_seen
+        self._at_once = onset.seen
         self._lasting_s = lasting_s
         # The mean over the sensors, kept as a sum of changes so that losing one does not move it.
         self._trend: deque[tuple[float, float]] = deque([(time_s, 0.0)])
@@ -34,26 +40,29 @@ class Exposure:
         self._high_s = time_s if high else self._high_s
         self._follow(time_s, levels)
         # With no more rise than a closing window gives, the classifier has to keep finding it.
-        faint = self._peak.max() < tuning.DRAUGHT and self.onset_seen
+        line, rebound, warmed, top, seen = self.onset
+        peaks = line + self._peak
+        faint = seen and not (peaks - warmed >= tuning.DRAUGHT).any()
         self._judge_course(time_s - self._began_s, high or not faint)
         if faint and time_s - self._high_s > tuning.MIXING_S:
             return -math.inf
         known = levels == levels
-        above = (levels - self.rebound)[known].tolist()
-        peak = (self._peak + self.line - self.rebound)[known].max()
+        above = (levels - rebound)[known].tolist()
+        peak = (peaks - rebound)[known].max()
         release = min(peak / 2, peak - tuning.STEP / 2, tuning.RELEASE)
-        return max(above) - min(max(median(above), 0.0), self._weather) - release
+        left = max(above) - min(max(median(above), 0.0), self._weather) - release
+        return float(np.fmax(left, np.fmax.reduce(levels - top)))
 
     def _follow(self, time_s: float, levels: Floats) -> None:
         gain = -math.expm1((self._time_s - time_s) / tuning.SMOOTHING_S)
         # A sensor that had no level when the exposure began starts from the others' excess.
-        unset = np.isnan(self.line) & (levels == levels)
-        if unset.any():
+        if (unset := np.isnan(self.onset.line) & (levels == levels)).any():
             start = levels - np.nan_to_num(np.fmin.reduce(self.excess))
-            self.line, self.rebound = (np.where(unset, start, x) for x in (self.line, self.rebound))
-        change = gain * (levels - self.line - self.excess)
+            line, rebound, warmed = (np.where(unset, start, each) for each in self.onset[:3])
+            self.onset = self.onset._replace(line=line, rebound=rebound, warmed=warmed)
+        change = gain * (levels - self.onset.line - self.excess)
         known = change == change
-        self.excess = np.where(known, self.excess + change, levels - self.line)
+        self.excess = np.where(known, self.excess + change, levels - self.onset.line)
         self._peak, self._time_s = np.fmax(self._peak, self.excess), time_s
         self._trend.append(
             (time_s, self._trend[-1][1] + (change[known].mean() if known.any() else 0))
@@ -109,7 +118,7 @@ class Exposure:
         """Each sensor's line and excess, if the next drive should look for this exposure."""
         if self._faded or not np.fmax.reduce(self.excess) > tuning.DRAUGHT:
             return {}
-        pairs = enumerate(zip(self.line.tolist(), self.excess.tolist(), strict=True))
+        pairs = enumerate(zip(self.onset.line.tolist(), self.excess.tolist(), strict=True))
         return {i: (line, excess) for i, (line, excess) in pairs if excess == excess}
 
 

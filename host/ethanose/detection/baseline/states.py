@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethanose.detection import tuning
-from ethanose.detection.baseline.exposure import Exposure, continues
+from ethanose.detection.baseline.exposure import Exposure, Onset, continues
 from ethanose.detection.decision.features import Present, past_of
 from ethanose.detection.signal.past import Trace, windows_in
 
@@ -55,12 +55,15 @@ class Baseline:
             self.on(Event.SETTLED, moment)
 
     def _hold_old_line(self, moment: Moment) -> Exposure:
-        return Exposure(moment.time_s, self._old_line, self._old_line, False, moment.lasting_s)
+        line = self._old_line
+        return Exposure(
+            moment.time_s, Onset(line, line, line, line + np.inf, False), moment.lasting_s
+        )
 
     def _hold_line(self, moment: Moment) -> Exposure:
         """Go back to where the rise began: as far as it has been faster than weather can be."""
         now, row, trace = moment.now, moment.row, moment.trace
-        level, top = now.levels[row], now.top[row]
+        level, usual, top = now.levels[row], now.usual[row], now.top[row]
         past = past_of(now.take(slice(row, row + 1)), trace, trace.rows[[row]])[:, 0]
         weather = tuning.WEATHER_PER_S * trace.window_s * np.arange(past.shape[1])
         gains = np.fmax.reduce(level[:, None] - past) - weather
@@ -70,12 +73,16 @@ class Baseline:
         line = earlier[:, : windows_in(tuning.SMOOTHING_S, trace.window_s)].mean(axis=1)
         # The past of a sensor that is lost now depends on samples still to come.
         line = np.where(level == level, line, np.nan)
-        rebound = np.minimum(np.minimum(earlier.max(axis=1), line + tuning.DRAUGHT), top)
-        if seen := not (line > top - tuning.STEP / 2).any():
-            line = line if gains[onset] > tuning.STEP / 2 else np.minimum(line, now.usual[row])
-        else:  # the vapour was there from the start, so only the many-day range is known
-            line, rebound = np.minimum(line, now.usual[row]), np.minimum(line, top - tuning.RELEASE)
-        return Exposure(moment.time_s, line, rebound, seen, moment.lasting_s)
+        rebound = np.minimum(earlier.max(axis=1), line + tuning.DRAUGHT)
+        early = now.warm_s[row] - onset * trace.window_s < tuning.RISING_S
+        seen = not (early and (line > top - tuning.STEP / 2).any())
+        if not seen:  # only the many-day range says what clean air is
+            line, rebound = np.minimum(line, usual), np.minimum(line, top - tuning.RELEASE)
+        elif gains[onset] < tuning.STEP:  # it came as slowly as weather, so go back all the way
+            line = rebound = np.minimum(line, past.min(axis=1))
+        warmed = np.clip(usual, line, line + 2 * tuning.DRAUGHT) if early else line
+        top = np.maximum(top, rebound + tuning.RELEASE)
+        return Exposure(moment.time_s, Onset(line, rebound, warmed, top, seen), moment.lasting_s)
 
 
 # Every change of the baseline is in this table. An event with no row changes nothing.

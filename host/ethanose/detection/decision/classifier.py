@@ -34,10 +34,12 @@ class Classifier:
         if self._band is None:
             return self.decide(table)
         points = np.maximum(self._standardised(table), -_CAPS[0])
-        copies = np.minimum(points, self._caps).reshape(-1, points.shape[1])
-        score = (
-            np.maximum.reduce(self._kernel_sum(copies).reshape(len(_CAPS), -1)) - self._threshold
-        )
+        score = self._kernel_sum(np.minimum(points, _CAPS[0]))
+        if len(rows := np.flatnonzero((points > self._caps[-1]).any(axis=1))):
+            copies = np.minimum(points[rows], self._caps[1:]).reshape(-1, points.shape[1])
+            weaker = self._kernel_sum(copies).reshape(-1, len(rows)).max(axis=0)
+            score[rows] = np.maximum(score[rows], weaker)
+        score -= self._threshold
         band = self._band
         score = np.where(strongest > band.floor, score, np.minimum(score, -_HAIR))
         beyond = np.log1p(np.maximum(strongest - band.ceiling, 0.0))
