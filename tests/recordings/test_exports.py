@@ -3,6 +3,7 @@ files have, so that a reader fitted to those files would fail."""
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -222,17 +223,21 @@ HUGE = {
 def test_small_files_that_unpack_hugely_are_refused_within_a_gigabyte(tmp_path):
     for name, write in HUGE.items():
         write(tmp_path / name)
+    (tmp_path / "fits.csv").write_text("t" + ",a" * 25 + "\n" * 290_000 + "1," * 25 + "1")
     program = """
 import resource, sys
-resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
-from ethanose.recordings.reader import read_recording
+resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+import click, ethanose.cli
 for path in sys.argv[1:]:
     try:
-        read_recording(path)
-    except ValueError as error:
+        ethanose.cli.main(["import", path], standalone_mode=False)
+    except click.ClickException as error:
         print(error)
 """
-    said = subprocess.check_output([sys.executable, "-c", program, *HUGE], cwd=tmp_path, text=True)
+    words = [sys.executable, "-c", program, *HUGE, "fits.csv"]
+    threads = {"POLARS_MAX_THREADS": "2", "OMP_NUM_THREADS": "1"}  # each has its own stack
+    said = subprocess.check_output(words, cwd=tmp_path, text=True, env=os.environ | threads)
+    assert "fits.csv: has two columns named a" in said
     assert said.count("unpacks to a huge table") == 3
     assert "cell ZZ900000" in said
 
