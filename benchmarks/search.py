@@ -1,15 +1,22 @@
 """The subset scorer and the genetic search, beside scikit-learn and sklearn-genetic-opt.
 
     python benchmarks/search.py           about two minutes
+    python benchmarks/search.py --avx2    the same, compiled without AVX-512, as on most laptops
+    python benchmarks/search.py --scorer  only the scorer, at the paper's 1,152 rows on one core
     python benchmarks/search.py --full    the paper's 1,000 searches of 200 generations
 
 Each table has the paper's eight statistics of seven sensors, standardised. "cabin" is simulated
 drives, nearly separable; "noisy" is the same with a tenth of the labels flipped; "home" is real
 recordings from ../shared, when they are there, with a window starting at every sample. Subsets are
-five random columns, none cached. Times are wall clock and leave out compilation.
+five random columns, none cached. Work on one core is timed in CPU seconds, and work on several by
+the wall clock. Compilation is left out.
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import cache
@@ -34,6 +41,7 @@ from ethanose.training.search.selection import Settings, select_features
 HOME = Path(__file__).parents[2] / "shared/data/gas/home"
 PAPER_ROWS, SENSORS, WINDOW = 1152, 7, 10
 PAPER_SPLITS = StratifiedShuffleSplit(3, test_size=0.3, random_state=0)
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 RNG = np.random.default_rng(2018)
 
 
@@ -68,9 +76,11 @@ def table(name, rows):
 
 
 def timed(work: Callable, *arguments, **options):
-    start = time.perf_counter()
+    one_core = options.get("jobs", options.get("n_jobs", 1)) == 1
+    clock = time.process_time if one_core else time.perf_counter
+    start = clock()
     result = work(*arguments, **options)
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def sklearn_score(X, y, columns, cv):
@@ -86,7 +96,7 @@ def scorer_row(name, rows, jobs):
     count = 240_000 // rows * jobs
     subsets = [RNG.choice(X.shape[1], 5, replace=False) for _ in range(count)]
     ours_s, ours = timed(subset_scores, X, y, subsets, 3, n_jobs=jobs)
-    theirs_s, theirs = timed(sklearn_scores, X, y, subsets, jobs)
+    theirs_s, theirs = timed(sklearn_scores, X, y, subsets, jobs=jobs)
     print(
         f"{name:6}{rows:6}{jobs:6}{count:8}{ours_s / count * 1e3:13.3f}"
         f"{theirs_s / count * 1e3:17.1f}{theirs_s / ours_s:9.0f}x"
@@ -95,17 +105,16 @@ def scorer_row(name, rows, jobs):
     )
 
 
-def scorer_table(names):
+def scorer_table(names, sizes):
     X, y = table("cabin", 100)
     subset_scores(X, y, [[0]], 3)
-    sklearn_scores(X, y, [[0]] * 100, cpu_count())  # starts the peer's worker processes
+    sklearn_scores(X, y, [[0]] * 100, max(jobs for _, jobs in sizes))  # starts the peer's workers
     print(
         "table   rows cores subsets  ethanose ms  scikit-learn ms  speed-up  largest gap  accuracy"
     )
     for name in names:
-        for rows in 300, PAPER_ROWS, 3000:
-            scorer_row(name, rows, 1)
-        scorer_row(name, PAPER_ROWS, cpu_count())
+        for rows, jobs in sizes:
+            scorer_row(name, rows, jobs)
 
 
 def search_table(name):
@@ -158,11 +167,22 @@ def paper_search(name, searches):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--full", nargs="?", const="cabin", choices=["cabin", "noisy", "home"])
-    if name := parser.parse_args().full:
-        paper_search(name, Settings.searches)
+    parser.add_argument("--avx2", action="store_true")
+    parser.add_argument("--scorer", action="store_true")
+    options = parser.parse_args()
+    if options.avx2:  # numba reads its target once, on import
+        with tempfile.TemporaryDirectory() as compiled:
+            words = [sys.executable, *(word for word in sys.argv if word != "--avx2")]
+            subprocess.run(words, env=os.environ | AVX2 | {"NUMBA_CACHE_DIR": compiled}, check=True)
+        return
+    if options.full:
+        paper_search(options.full, Settings.searches)
         return
     names = ["cabin", "noisy"] + ["home"] * HOME.is_dir()
-    scorer_table(names)
+    if options.scorer:
+        scorer_table(names, [(PAPER_ROWS, 1)])
+        return
+    scorer_table(names, [(300, 1), (PAPER_ROWS, 1), (3000, 1), (PAPER_ROWS, cpu_count())])
     search_table(names[-1])
     print()
     for name in names:

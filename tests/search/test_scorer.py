@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 from ethanose import EthanoseError, subset_scores
 from ethanose.recordings.dataset import read_dataset
-from ethanose.training.search import scorer, solver
+from ethanose.training.search import kernel, scorer, solver
 from support.search_tables import blobs
 
 SUBSETS = [[0], [4, 1], [2, 2, 2, 5, 7], [0, 1, 2, 3, 4], [-1, 3], list(range(8)) * 2]
@@ -119,7 +119,7 @@ def test_a_score_depends_on_neither_cores_nor_order_nor_any_cache(monkeypatch):
     assert subset_scores(X, y, subsets, 3).tolist() == first
 
     scorer._cache.cache_clear()
-    monkeypatch.setattr(solver, "_KERNEL_BYTES", 20_000)
+    monkeypatch.setattr(kernel, "_MOST_BYTES", 20_000)
     monkeypatch.setattr(scorer, "_CACHED_SUBSETS", 4)
     assert subset_scores(X, y, subsets[::-1, ::-1], 3, n_jobs=3).tolist() == first[::-1]
 

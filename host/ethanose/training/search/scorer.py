@@ -19,12 +19,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from ethanose.errors import EthanoseError
 from ethanose.progress import track
 from ethanose.training.search import solver
+from ethanose.training.search.kernel import BLOCK, Array
 
 Subset = tuple[int, ...]
 
 _CACHED_SUBSETS = 1_000_000  # about 150 MB
 _FLOAT32_REACH = 500  # up to here, float32 is good to 3e-5 of the kernel's width
-_BATCH_ROW_PAIRS = 50_000_000  # about 10 ms of work, between which Ctrl-C is heard
+_BATCH_ROW_PAIRS = 150_000_000  # about 25 ms of work; Ctrl-C takes effect between batches
 _BATCHES_WITHOUT_A_BAR = 200
 
 
@@ -37,9 +38,9 @@ def subset_scores(
     *,
     groups: ArrayLike | None = None,
 ) -> NDArray[np.float64]:
-    """What `cross_val_score(SVC(gamma="auto"), X[:, columns], y, cv=cv).mean()` gives, for each
-    list of columns in `subsets`.
+    """Score each list of columns in `subsets` by the cross-validated accuracy of an RBF SVM.
 
+    A score is what `cross_val_score(SVC(gamma="auto"), X[:, columns], y, cv=cv).mean()` gives.
     X has shape (rows, columns) and is used unscaled; y has shape (rows,). `cv` is a number of
     folds, a splitter, or pairs of training and test rows; `groups` goes to the splitter.
     Scores are remembered between calls on the same data and folds.
@@ -97,24 +98,14 @@ class Scorer:
             digest.update(len(part).to_bytes(8) + part.tobytes())
         self.digest = digest.hexdigest()
 
-        padded = self.n_rows + -self.n_rows % solver.BLOCK
-        centred = table - table.mean(axis=0)
-        narrow = np.abs(centred).max() < _FLOAT32_REACH
-        columns = np.zeros((self.n_columns, padded), np.float32 if narrow else np.float64)
-        columns[:, : self.n_rows] = centred.T
-        self._arrays = (
-            columns,
-            np.pad(labels, (0, padded - self.n_rows)),
-            np.array([np.bincount(train, minlength=padded) for train, _ in self._folds], np.int32),
-            np.array([np.bincount(test, minlength=padded) for _, test in self._folds], np.int32),
-        )
+        self._arrays = _for_the_solver(table, labels, self._folds)
 
     def subset(self, columns: ArrayLike) -> Subset:
         """Check a list of columns, and put it in the form that scoring takes."""
-        picked = _pick(self.n_columns, columns, "columns")
-        if not len(picked):
+        picked = _pick(self.n_columns, columns, "columns").tolist()
+        if not picked:
             raise EthanoseError("a subset is empty; give each at least one column")
-        return tuple(sorted(picked.tolist()))
+        return tuple(sorted(picked))
 
     def __call__(self, subsets: Sequence[Subset]) -> list[float]:
         cache = _cache(self.digest)
@@ -138,8 +129,29 @@ class Scorer:
         return accuracies.mean(axis=1).tolist()
 
 
+def _for_the_solver(
+    table: Array, labels: Array, folds: list[Any]
+) -> tuple[Array, Array, Array, Array]:
+    """Return the first four arguments of `solver.fold_accuracies`."""
+    train, test = (
+        np.array([np.bincount(rows, minlength=len(table)) for rows in part], np.int32)
+        for part in zip(*folds, strict=True)
+    )
+    centred = (table - table.mean(axis=0)).T
+    if np.abs(centred).max() < _FLOAT32_REACH:
+        centred = centred.astype(np.float32)
+    order = np.lexsort(train)  # the solver is quicker where a fold's held-out rows lie together
+
+    def padded(values: Array) -> Array:
+        result = np.zeros((*values.shape[:-1], len(table) + -len(table) % BLOCK), values.dtype)
+        result[..., : len(table)] = values[..., order]
+        return result
+
+    return padded(centred), padded(labels), padded(train), padded(test)
+
+
 def _pick(count: int, chosen: ArrayLike, what: str) -> NDArray[np.intp]:
-    """The indices that a list or a mask picks out of `count`, as numpy reads them."""
+    """Return the indices that a list or a mask picks out of `count`, as numpy reads them."""
     chosen = np.asarray(chosen)
     if chosen.ndim != 1:
         raise EthanoseError(f"expected a list of {what}, not {chosen.tolist()!r:.40}")
@@ -151,5 +163,5 @@ def _pick(count: int, chosen: ArrayLike, what: str) -> NDArray[np.intp]:
 
 @lru_cache(maxsize=2)
 def _cache(digest: str) -> dict[Subset, float]:
-    """Kept apart from the Scorer, so that a cluster's worker keeps its own between tasks."""
+    """Scores are kept outside the Scorer, so that a cluster's worker keeps them between tasks."""
     return {}

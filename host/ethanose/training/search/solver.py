@@ -1,154 +1,174 @@
-"""Cross-validated accuracy of an RBF SVM (C = 1, gamma = 1 / columns), compiled with numba.
+"""The cross-validated accuracy of an RBF SVM (C = 1, gamma = 1 / columns), compiled with numba.
 
-Sequential minimal optimisation of the dual. Row t has a signed coefficient beta[t] and a residual
+The method is sequential minimal optimisation, as in libsvm. Row t has a signed weight beta[t],
+and a residual:
 
     residual[t] = sign[t] - sum(beta[s] * kernel(s, t)) - intercept
 
-where sign is +1 or -1 on training rows and 0 elsewhere, so `sign - residual` is the decision value
-of every row, held-out ones included. A step moves weight from a row with a low residual that can
-fall to one with a high residual that can rise; the gap between the two is 0 at the optimum.
+The sign is +1 or -1 on training rows and 0 on the others. So `sign - residual` is the decision
+value of every row, and held-out rows need no separate prediction. Each step finds the highest
+residual whose weight can rise and the lowest whose weight can fall, and moves weight between the
+two. The difference between those residuals is the gap, which is 0 when the fit is exact.
 
-Every loop over rows is written so that LLVM vectorises it: no branches, 32-bit types spelled out
-(numba widens integers), and maxima over integers (those over floats stay scalar). After changing
-one, run benchmarks/search.py. It is all one file because numba's cache watches only one.
+The loops that take the time use `lanes`. The others are written so that LLVM vectorises them,
+with no branches and with 32-bit types spelled out. After a change, run benchmarks/search.py.
+numba's cache watches only this file, so touch it after changing kernel.py or lanes.py.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy import float32 as f32
 from numpy import int32 as i32
+from numpy import uint32 as u32
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from ethanose.training.search import kernel
+from ethanose.training.search.kernel import BLOCK, UNIT, Array, Kernel, fill
+from ethanose.training.search.lanes import (
+    OPTIONS,
+    WIDTH,
+    aligned,
+    compiled,
+    floats,
+    highest,
+    inlined,
+    load,
+    lowest,
+    recast,
+    store,
+)
 
-BLOCK = 64  # rows are padded to a multiple of this, so that no loop has a scalar tail
+_TOLERANCE = 1e-3  # the gap at which libsvm stops
+_CLOSE = 0.1  # below this, half of the gap is a good bound on the error of a decision value
+_DOUBTFUL_SHARE = 0.004  # of the test rows may still be able to change class when a fit stops
+_INSIDE_MARGIN = f32(0.98)  # a row with a smaller decision value probably has its full weight
+_OVERSHOOT = f32(1.4)  # steps this much longer than the best single one zigzag less
+_PART_SHARE = 0.2  # once so few of the rows still matter, they are solved on their own
 
-_TOLERANCE = 1e-3  # libsvm's, on the gap
-_CLOSE = 0.1  # from this gap down, it bounds the error of a decision value well
-_DOUBTFUL_SHARE = 0.004  # of the test rows: so many may still change class when a fit stops
-_KERNEL_BYTES = 16 * 2**20  # beyond the processor's cache, computing a row beats fetching it
-_LEAST, _MOST = i32(-(2**31)), i32(2**31 - 1)
+# The rows of `_Problem.state`. RISE and FALL say how far each weight can still move, and TESTS how
+# often each row is tested.
 _SIGN, _RESIDUAL, _RISE, _FALL, _TESTS, _SCRATCH = range(6)
-
-# The kernel is stored in 16-bit fixed point, so twice as much of it fits in the processor's cache.
-_UNIT = f32(1 / 65535)
-# The minimax polynomial for 2 ** t on [-0.5, 0.5], good to 3e-6, in those units.
-_POWER_OF_TWO = tuple(f32(65535 * c) for c in (1, 0.69312419, 0.24024099, 0.05590648, 0.00958288))
-
-# No reassociation, so that a result does not depend on the vector width. No reference counting.
-_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_compiled = njit(**_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
 
 
 class _Problem(NamedTuple):
-    state: Array  # (6, rows): sign, residual, beta's room to rise and fall, times tested, scratch
-    points: Array  # (at least 5, rows), scaled so that the kernel is 2 ** -(distance ** 2)
-    kernel: Array  # (slots, rows); slots 0 and 1 hold the rows for which there is no room
-    slots: Array  # (rows + 1,) each row's slot, or 0; the last entry counts those in use
+    state: Array  # (6, rows)
+    tags: Array  # (2, rows): the row's number if its weight can rise (0) or fall (1), or else -1
+    blocks: Array  # the first row of each block, starting with the blocks that hold training rows
+    kernel: Kernel
 
 
 def fold_accuracies(
     columns: Array, labels: Array, train: Array, test: Array, subsets: Array
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Accuracies of shape (subsets, folds), and which of them hang on rounding.
+    """Return accuracies of shape (subsets, folds), and which of them depend on rounding.
 
-    `columns` has shape (columns, rows) and `labels` counts from 0. `train` and `test` have shape
+    `columns` has shape (columns, rows), and `labels` counts from 0. `train` and `test` have shape
     (folds, rows) and say how often each row is used. `subsets` has shape (subsets, length).
+    The number of rows must be a multiple of BLOCK.
     """
     n, length = len(labels), subsets.shape[1]
-    whole = _allocate(n, length, columns.dtype)
-    part = _allocate(max(1, n // (4 * BLOCK)) * BLOCK, length, columns.dtype)
-    members, votes = np.empty(n + 1, i32), np.empty((labels.max() + 1, n), i32)
+    whole, part = (
+        _Problem(
+            aligned(6, rows, f32),
+            aligned(2, rows, i32),
+            np.empty(rows // BLOCK, i32),
+            kernel.allocate(rows, length, columns.dtype),
+        )
+        for rows in (n, max(1, int(_PART_SHARE * n / BLOCK)) * BLOCK)
+    )
+    members, votes = np.empty(n + 1, u32), np.empty((labels.max() + 1, n), i32)
     out = np.empty((len(subsets), len(train))), np.zeros((len(subsets), len(train)), bool)
     _cross_validate(columns, labels, train, test, subsets, whole, part, members, votes, *out)
     return out
 
 
-def _allocate(n: int, length: int, dtype: np.dtype) -> _Problem:
-    points = _aligned(max(length, 5), n, dtype)
-    points[:] = 0
-    kernel = _aligned(2 + min(n, _KERNEL_BYTES // (2 * n)), n, np.dtype(np.uint16))
-    return _Problem(_aligned(6, n, np.dtype(f32)), points, kernel, np.empty(n + 1, i32))
-
-
-def _aligned(height: int, width: int, dtype: np.dtype) -> Array:
-    """An empty array that starts on a cache line."""
-    size = height * width * dtype.itemsize
-    raw = np.empty(size + 64, np.uint8)
-    return np.ndarray((height, width), dtype, raw, offset=-raw.ctypes.data % 64)
-
-
-@njit(**_OPTIONS, cache=True)
+@njit(**OPTIONS, cache=True)
 def _cross_validate(
     columns: Array, labels: Array, train: Array, test: Array, subsets: Array,
     whole: _Problem, part: _Problem, members: Array, votes: Array, accuracy: Array, unsure: Array,
 ) -> None:  # fmt: skip
     n, state = len(labels), whole.state
-    scale = f32(math.sqrt(1 / math.log(2) / subsets.shape[1]))
     for s in range(len(subsets)):
-        for k in range(subsets.shape[1]):
-            column = columns[subsets[s, k]]
-            for t in range(n):
-                whole.points[k, t] = column[t] * scale
-        _clear(whole.slots)
+        kernel.set_columns(whole.kernel, columns, subsets[s])
         for fold in range(len(train)):
             tests = 0
             for t in range(n):
                 state[_TESTS, t] = test[fold, t]
                 tests += test[fold, t]
-            tiny = tests * len(train) < 200  # one row is more than 0.005 of the score
+            tiny = tests * len(train) < 200  # then one row is more than 0.005 of the score
+            # Votes count in the upper 16 bits. The lower ones give a tie to the first class.
             for a in range(len(votes)):
-                _clear(votes[a])
-            for a in range(len(votes)):  # one class against one, as libsvm does
+                fill(votes[a], i32(0xFFFF - a))
+            for a in range(len(votes)):  # each class is fitted against each other, as in libsvm
                 for b in range(a + 1, len(votes)):
-                    if _pose(state, labels, train[fold], a, b):
+                    if _pose(state, labels, train[fold], i32(a), i32(b)):
+                        if fold and len(votes) == 2:
+                            _start_from_last_fold(whole, members)
                         unsure[s, fold] |= not _solve(whole, part, members, tests, tiny)
                         for t in range(n):
                             won = state[_SIGN, t] > state[_RESIDUAL, t]
-                            votes[a, t] += won
-                            votes[b, t] += not won
+                            votes[a, t] += won << 16
+                            votes[b, t] += (not won) << 16
             accuracy[s, fold] = _correct(votes, labels, test[fold]) / tests
 
 
-@_compiled
-def _clear(values: Array) -> None:
-    for t in range(len(values)):
-        values[t] = 0
+@compiled
+def _pose(state: Array, labels: Array, train: Array, a: i32, b: i32) -> bool:
+    """Set class a against class b, with all weights at 0. Tell whether both have training rows.
 
-
-@_compiled
-def _pose(state: Array, labels: Array, train: Array, a: int, b: int) -> bool:
-    """Start class a against class b from beta = 0; say whether both have training rows."""
+    The decision values of the fit before are left in the scratch row.
+    """
     has_a = has_b = i32(0)
+    for t in range(len(labels)):
+        state[_SCRATCH, t] = state[_SIGN, t] - state[_RESIDUAL, t]
     for t in range(len(labels)):
         rise, fall = i32(train[t] * (labels[t] == a)), i32(train[t] * (labels[t] == b))
         state[_RISE, t], state[_FALL, t] = rise, fall
         state[_SIGN, t] = state[_RESIDUAL, t] = i32(i32(rise > 0) - i32(fall > 0))
-        has_a, has_b = has_a | rise, has_b | fall
+        has_a, has_b = i32(has_a | rise), i32(has_b | fall)
     return bool(has_a > 0 and has_b > 0)
 
 
-@_compiled
-def _correct(votes: Array, labels: Array, test: Array) -> int:
-    correct = 0
+@compiled
+def _correct(votes: Array, labels: Array, test: Array) -> i32:
+    for a in range(1, len(votes)):
+        for t in range(len(labels)):
+            votes[0, t] = max(votes[0, t], votes[a, t])
+    correct = i32(0)
     for t in range(len(labels)):
-        if test[t]:
-            winner = 0
-            for a in range(1, len(votes)):
-                winner = a if votes[a, t] > votes[winner, t] else winner
-            correct += test[t] * (winner == labels[t])
+        correct = i32(correct + test[t] * (i32(~votes[0, t] & 0xFFFF) == labels[t]))
     return correct
 
 
-@_compiled
-def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, tiny: bool) -> bool:
-    """Fit until nearly all the test rows have a settled class; say whether that was reached.
+@compiled
+def _start_from_last_fold(problem: _Problem, rows: Array) -> None:
+    """Give full weight to the rows that the last fold's fit puts inside its margin.
 
-    Most steps come late and concern the few rows near the margin or the boundary. Those are
-    copied out and solved as a small problem, and the result is then checked on the whole.
+    Most of them keep it. They are taken in pairs, one of each class, as the weights must sum to 0.
+    """
+    state, words, n = problem.state, problem.kernel.words, problem.state.shape[1]
+    ups, downs = 0, n  # one class is listed from the front of `rows`, and the other from the back
+    for t in range(n):
+        rows[np.uintp(ups)] = rows[np.uintp(downs)] = t
+        ups += (state[_SIGN, t] > 0) & (state[_SCRATCH, t] < _INSIDE_MARGIN)
+        downs -= (state[_SIGN, t] < 0) & (state[_SCRATCH, t] > -_INSIDE_MARGIN)
+    for k in range(min(ups, n - downs)):
+        i, j = rows[k], rows[n - k]
+        row_i = words[kernel.slot(problem.kernel, n, i, u32(0))]
+        row_j = words[kernel.slot(problem.kernel, n, j, u32(1))]
+        step = _move(problem, i, j, f32(np.inf))
+        for t in range(0, n, BLOCK):
+            _subtract(state, t, step, kernel.block(row_i, t) - kernel.block(row_j, t))
+
+
+@compiled
+def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, tiny: bool) -> bool:
+    """Fit until nearly all the test rows have a settled class. Tell whether that was reached.
+
+    The last steps concern only the few rows near the margin or the boundary. Those are copied
+    into `part` and solved as a small problem, and the result is then checked on the whole.
     """
     state, small = whole.state, part.state
     n, spare = state.shape[1], int(_DOUBTFUL_SHARE * tests)
@@ -159,161 +179,160 @@ def _solve(whole: _Problem, part: _Problem, members: Array, tests: int, tiny: bo
             return reach == 0 and not _on_the_boundary(state, n, tests, tiny)
         count = 0
         for t in range(n):
-            members[count] = t
-            count += _matters(state, t, reach)
+            members[np.uintp(count)] = t
+            count += state[_SCRATCH, t] > 0
         padded = -(-count // BLOCK) * BLOCK
-        for k in range(_SCRATCH):
-            for s in range(padded):
-                small[k, s] = state[k, members[s]] if s < count else 0
-        for k in range(len(whole.points)):
-            for s in range(count):
-                part.points[k, s] = whole.points[k, members[s]]
-        _clear(part.slots)
+        _gather(small[:_SCRATCH], state, members[:count])
+        _gather(part.kernel.points, whole.kernel.points, members[:count])
+        fill(part.kernel.slots, i32(0))
         _descend(part, padded, spare, min(close, reach), -n)  # under the gap, so it must progress
         for s in range(count):
             member = members[s]
             step = state[_RISE, member] - small[_RISE, s]
-            state[_RISE, member], state[_FALL, member] = small[_RISE, s], small[_FALL, s]
-            if step:
-                row = whole.kernel[whole.slots[member] or _compute_row(whole, n, member, i32(0))]
-                for t in range(n):
-                    state[_RESIDUAL, t] -= step * _UNIT * f32(row[t])
+            if step != 0:
+                state[_RISE, member], state[_FALL, member] = small[_RISE, s], small[_FALL, s]
+                row = whole.kernel.words[kernel.slot(whole.kernel, n, member, u32(0))]
+                for t in range(0, n, BLOCK):
+                    _subtract(state, t, step * UNIT, kernel.block(row, t))
     return False
 
 
-@_compiled
+@compiled
+def _gather(target: Array, source: Array, members: Array) -> None:
+    """Copy the members' columns to the start of `target`, and set its other columns to 0."""
+    for k in range(len(target)):
+        for s in range(len(members)):
+            target[k, s] = source[k, members[s]]
+        fill(target[k, len(members) :], i32(0))
+
+
+@compiled
 def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> float:
-    """Take steps on the first n rows. It is done when the gap is under `close` and no more than
-    `spare` test rows are in doubt. Return 0 then, or -1 if that takes too long, or, once the rows
-    that still matter number `room` or fewer, the reach that picks them."""
-    state, kernel, slots = problem.state, problem.kernel, problem.slots
-    index_bits = i32(1)
-    while index_bits < n:
-        index_bits = i32(2 * index_bits + 1)
-    row_i = row_j = kernel[0]
+    """Take steps on the first n rows.
+
+    Returns 0 once the gap is under `close` and at most `spare` test rows are in doubt, or -1 if
+    that takes too long. If before then at most `room` rows still matter, it marks them in the
+    scratch row, and returns how far from the margin they reach.
+    """
+    state, words, training_blocks = problem.state, problem.kernel.words, _index(problem, n)
+    bits = i32(1)  # covers a row's number
+    while bits < n:
+        bits = i32(2 * bits + 1)
+    row_i = row_j = words[0]
     step, next_look = f32(0), 1.0
     for _ in range(100 * n):
-        i, j = _step(state, n, row_i, row_j, step, index_bits)
+        up, down = floats(-np.inf), floats(np.inf)
+        for k in range(training_blocks):
+            t = np.intp(problem.blocks[k])
+            low, high = _subtract(state, t, step, kernel.block(row_i, t) - kernel.block(row_j, t))
+            up, down = _extremes(problem.tags, t, low, bits, up, down)
+            up, down = _extremes(problem.tags, t + WIDTH, high, bits, up, down)
+        for t in problem.blocks[training_blocks : n // BLOCK]:
+            _subtract(state, t, step, kernel.block(row_i, t) - kernel.block(row_j, t))
+        i, j = u32(f32(highest(up)).view(i32) & bits), u32(f32(lowest(down)).view(i32) & bits)
         gap = state[_RESIDUAL, i] - state[_RESIDUAL, j]
         if gap < next_look:
             intercept = state[_RESIDUAL, i] - gap / f32(2)
             for t in range(n):
                 state[_RESIDUAL, t] -= intercept
-            margin = f32(gap * (0.5 if spare else 2))  # in a small fold every row counts
+            margin = f32(gap * (0.5 if spare else 2))  # in a small fold, every row counts
             if gap < _TOLERANCE or (gap < close and _doubtful(state, n, margin) <= spare):
                 return 0
-            reach, count = f32(0.6 * gap), i32(0)
-            for t in range(n):
-                count = i32(count + _matters(state, t, reach))
-            if count <= room:
-                return float(reach)
+            if room > 0 and _mark_those_that_matter(state, n, f32(0.6 * gap)) <= room:
+                return float(0.6 * gap)
             next_look = max(0.7 * gap, _TOLERANCE)
-        row_i = kernel[slots[i] or _compute_row(problem, n, i32(i), i32(0))]
-        if next_look < 0.2:  # before that the farthest row is as good, and it costs no pass
-            j = _best_partner(state, n, row_i, state[_RESIDUAL, i], index_bits)
-        row_j = kernel[slots[j] or _compute_row(problem, n, i32(j), i32(1))]
-        step = (state[_RESIDUAL, i] - state[_RESIDUAL, j]) / (f32(2) * _curvature(row_i[j]))
-        step = min(step, state[_RISE, i], state[_FALL, j])
-        state[_RISE, i] -= step
-        state[_FALL, i] += step
-        state[_RISE, j] += step
-        state[_FALL, j] -= step
+        row_i = words[kernel.slot(problem.kernel, n, i, u32(0))]
+        row_j = words[kernel.slot(problem.kernel, n, j, u32(1))]
+        curvature = f32(2.000002) - f32(2) * kernel.entry(row_i, j)  # above 0 even for equal rows
+        step = _move(problem, i, j, _OVERSHOOT * gap / curvature)
     return -1
 
 
-@njit(**_OPTIONS, inline="always")
-def _step(
-    state: Array, n: int, row_i: Array, row_j: Array, step: f32, index_bits: i32
-) -> tuple[i32, i32]:
-    """Apply a step; return the highest row that can rise and the lowest that can fall.
+@compiled
+def _index(problem: _Problem, n: int) -> int:
+    """Fill in the tags and the order of the blocks. Return how many blocks hold training rows."""
+    for t in range(n):
+        _tag(problem, t)
+    front, back = 0, n // BLOCK - 1
+    for t in range(0, n, BLOCK):
+        low, high = load(problem.state[_SIGN], t), load(problem.state[_SIGN], t + WIDTH)
+        problem.blocks[front] = problem.blocks[back] = t
+        trains = highest(low * low + high * high) > 0
+        front, back = front + trains, back - (not trains)
+    return front
 
-    A key is a float's bits, ordered as an integer, with the row's index in place of the lowest.
+
+@inlined
+def _tag(problem: _Problem, t: int) -> None:
+    problem.tags[0, t] = t if problem.state[_RISE, t] > 0 else -1
+    problem.tags[1, t] = t if problem.state[_FALL, t] > 0 else -1
+
+
+@inlined
+def _extremes(tags: Array, t: int, residuals: Any, bits: i32, up: Any, down: Any) -> Any:
+    """Keep the highest residuals that can rise, and the lowest that can fall.
+
+    The tag goes into a residual's lowest bits, so the winner carries its row's number. A tag of -1
+    makes a NaN, which never wins.
     """
-    top, bottom = _LEAST, _MOST
+    key = recast(residuals) & ~bits
+    return max(recast(key | load(tags[0], t)), up), min(recast(key | load(tags[1], t)), down)
+
+
+@inlined
+def _move(problem: _Problem, i: u32, j: u32, wanted: f32) -> f32:
+    """Move as much of the `wanted` weight as possible from j to i. Return it in kernel units."""
+    state = problem.state
+    step = min(wanted, state[_RISE, i], state[_FALL, j])
+    state[_RISE, i] -= step
+    state[_FALL, i] += step
+    state[_RISE, j] += step
+    state[_FALL, j] -= step
+    _tag(problem, i)
+    _tag(problem, j)
+    return step * UNIT
+
+
+@inlined
+def _subtract(state: Array, t: int, step: f32, words: Any) -> Any:
+    """Take a multiple of a block of the kernel off the residuals, and return the new ones."""
+    residual, (low, high) = state[_RESIDUAL], kernel.unpacked(words)
+    low, high = load(residual, t) - step * low, load(residual, t + WIDTH) - step * high
+    store(residual, t, low)
+    store(residual, t + WIDTH, high)
+    return low, high
+
+
+@compiled
+def _mark_those_that_matter(state: Array, n: int, reach: f32) -> i32:
+    """Mark and count the rows whose weight may yet move, or whose class may yet change."""
+    count = i32(0)
     for t in range(n):
-        residual = f32(state[_RESIDUAL, t] - step * _UNIT * f32(i32(i32(row_i[t]) - i32(row_j[t]))))
-        state[_RESIDUAL, t] = residual
-        bits = residual.view(i32)
-        key = i32(i32(bits ^ _MOST if bits < 0 else bits) & i32(~index_bits) | i32(t))
-        top = max(top, key if state[_RISE, t] > 0 else _LEAST)
-        bottom = min(bottom, key if state[_FALL, t] > 0 else _MOST)
-    return top & index_bits, bottom & index_bits
+        residual = state[_RESIDUAL, t]
+        matters = (
+            (state[_RISE, t] > 0) & (residual > -reach)
+            | (state[_FALL, t] > 0) & (residual < reach)
+            | (state[_TESTS, t] > 0) & (abs(state[_SIGN, t] - residual) < reach)
+        )
+        state[_SCRATCH, t] = matters
+        count = i32(count + matters)
+    return count
 
 
-@_compiled
-def _best_partner(state: Array, n: int, row_i: Array, top: f32, index_bits: i32) -> i32:
-    """The row that gains the most with row i (Fan, Chen and Lin 2005, second-order selection)."""
-    best = i32(0)
-    for t in range(n):
-        gap = top - state[_RESIDUAL, t]
-        key = i32(f32(gap * abs(gap) / _curvature(row_i[t])).view(i32) & ~index_bits | t)
-        best = max(best, key if state[_FALL, t] > 0 else i32(0))
-    return best & index_bits
-
-
-@_compiled
-def _curvature(kernel: np.uint16) -> f32:
-    return f32(1.000001) - _UNIT * f32(kernel)  # above 0 even between two equal rows
-
-
-@_compiled
-def _matters(state: Array, t: int, reach: f32) -> bool:
-    """Whether row t may yet move, or is a test row that may yet change class."""
-    residual = state[_RESIDUAL, t]
-    return (
-        (state[_RISE, t] > 0) & (residual > -reach)
-        | (state[_FALL, t] > 0) & (residual < reach)
-        | (state[_TESTS, t] > 0) & (abs(state[_SIGN, t] - residual) < reach)
-    )
-
-
-@_compiled
+@compiled
 def _on_the_boundary(state: Array, n: int, tests: int, tiny: bool) -> bool:
-    """Whether enough test rows lie within rounding, or libsvm's own tolerance, to move a score."""
+    """Tell whether rounding, ours or libsvm's, decides the class of enough rows to move a score."""
     near = _doubtful(state, n, f32(2 * _TOLERANCE))
     if tiny:
         return bool(near > 0)
     return bool(near > 2 + 0.01 * tests or _doubtful(state, n, f32(3e-4)) > 1 + 0.005 * tests)
 
 
-@_compiled
+@compiled
 def _doubtful(state: Array, n: int, margin: f32) -> i32:
-    """How many test rows lie within `margin` of the boundary."""
+    """Count the test rows that lie within `margin` of the boundary."""
     count = i32(0)
     for t in range(n):
         near = abs(state[_SIGN, t] - state[_RESIDUAL, t]) < margin
         count = i32(count + i32(state[_TESTS, t] * f32(near)))
     return count
-
-
-@_compiled
-def _compute_row(problem: _Problem, n: int, i: i32, overflow: i32) -> i32:
-    """Put row i of the kernel in a free slot, or else in slot `overflow`; return the slot."""
-    x, slots, slot = problem.points, problem.slots, overflow
-    if slots[-1] + 2 < len(problem.kernel):
-        slot = slots[i] = i32(slots[-1] + 2)
-        slots[-1] += 1
-    distance, row = problem.state[_SCRATCH], problem.kernel[slot]
-    a, b, c, d, e = x[0, i], x[1, i], x[2, i], x[3, i], x[4, i]
-    for t in range(n):  # the search's five columns in one pass
-        near = (x[0, t] - a) ** 2 + (x[1, t] - b) ** 2 + (x[2, t] - c) ** 2
-        distance[t] = near + (x[3, t] - d) ** 2 + (x[4, t] - e) ** 2
-    for k in range(5, len(x)):
-        a = x[k, i]
-        for t in range(n):
-            distance[t] += (x[k, t] - a) ** 2
-    for t in range(n):
-        row[t] = _half_to_the(distance[t])
-    return slot
-
-
-@_compiled
-def _half_to_the(x: f32) -> i32:
-    """2 ** -x in kernel units: a polynomial, with the whole part of x put in the exponent."""
-    x = x if x < f32(20) else f32(20)
-    whole = f32(f32(1.5 * 2**23) - x)  # rounds -x, and leaves it in the lowest bits
-    t = (f32(1.5 * 2**23) - whole) - x
-    c0, c1, c2, c3, c4 = _POWER_OF_TWO
-    power = f32(c0 + t * (c1 + t * (c2 + t * (c3 + t * c4))))
-    value = i32(power.view(i32) + (whole.view(i32) << 23)).view(f32)
-    return f32(value + f32(2**23)).view(i32)  # rounded, in the lowest 16 bits
