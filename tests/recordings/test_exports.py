@@ -116,6 +116,15 @@ SHAPES = {
     "CoolTerm": wide(lambda at, a, b: f"{at:%T}\t{a};{b}", "09:59:40\tfront;rear"),
     "CoolTerm with tabs": wide(lambda at, a, b: f"{at}\t{a}\t{b}", f"{MOMENTS[0]}\tfront\trear"),
     "a dated prefix": wide(lambda at, a, b: f"{at:%d.%m.%Y %T} Front: {a}, Rear: {b}", "Ready"),
+    "a banner as long as a line": long(lambda at, n, v: f"{at:%T} -> {n}: {v}", "Sensors ready"),
+    "a time and then pairs": wide(lambda at, a, b: f"{at:%FT%T};front={a};rear={b}"),
+    "JSON in a cell, with no header": wide(
+        lambda at, a, b: '{:%d %b %Y %T},"{}"'.format(at, both(a, b).replace('"', '""'))
+    ),
+    "a name in two spellings": long(
+        lambda at, n, v: f"{at},{n.upper() if v % 2 else n},{v}", "time,sensor,value"
+    ),
+    "a row of totals": wide(lambda at, a, b: f"{at},{a},{b}", "when,front,rear") + "\nAll,7301,9.5",
     "Python's logging": wide(lambda at, a, b: f"{at},500 - air.log - INFO - front={a} rear={b}"),
     "Python's logging with colons": long(lambda at, n, v: f"{at},500 INFO:root:{n}: {v}"),
     "unpadded times": wide(
@@ -223,7 +232,8 @@ HUGE = {
 def test_small_files_that_unpack_hugely_are_refused_within_a_gigabyte(tmp_path):
     for name, write in HUGE.items():
         write(tmp_path / name)
-    (tmp_path / "fits.csv").write_text("t" + ",a" * 25 + "\n" * 290_000 + "1," * 25 + "1")
+    header = "t" + "".join(f",ch{number}" for number in range(25))
+    (tmp_path / "fits.csv").write_text(header + "\n" * 290_000 + "1," * 25 + "1")
     program = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
@@ -237,7 +247,7 @@ for path in sys.argv[1:]:
     words = [sys.executable, "-c", program, *HUGE, "fits.csv"]
     threads = {"POLARS_MAX_THREADS": "2", "OMP_NUM_THREADS": "1"}  # each has its own stack
     said = subprocess.check_output(words, cwd=tmp_path, text=True, env=os.environ | threads)
-    assert "fits.csv: has two columns named a" in said
+    assert "sensors: 25 in ADC counts" in said
     assert said.count("unpacks to a huge table") == 3
     assert "cell ZZ900000" in said
 

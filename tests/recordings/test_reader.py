@@ -69,7 +69,7 @@ def test_an_empty_or_garbled_reading_is_missing_and_never_zero(saved, caplog):
     values = read_recording(saved("time_s,a,b", *rows, "9,2x0,300")).samples.values
     assert np.argwhere(np.isnan(values)).tolist() == [[1, 0], [2, 0], [2, 1], [8, 0]]
     assert "text, not readings: line 5" in caplog.text
-    assert "not a number, so missing: line 11" in caplog.text
+    assert "count as missing: line 11" in caplog.text
 
 
 def test_broken_lines_are_skipped_and_named(saved, caplog):

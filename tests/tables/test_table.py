@@ -48,3 +48,8 @@ def test_numbers_are_read_as_people_type_them(table):
     cells = ["1\xa0234.5", "\u22122", "(3.5)", "4-", "\uff15", "-", "n/a", "6e0"]
     numbers = table("id\tn", *(f"1\t{cell}" for cell in cells)).numbers("n")
     np.testing.assert_array_equal(numbers, [1234.5, -2, -3.5, -4, 5, np.nan, np.nan, 6])
+
+
+def test_a_row_of_units_joins_the_headings_that_lack_them(table):
+    read = table("Time,speed_kmh,y_m_s2,throttle", "s,km/h,m/s^2,%", "0,40,1,20", "1,41,1,21")
+    assert (read.columns, len(read)) == (["time_s", "speed_kmh", "y_m_s2", "throttle_pct"], 2)

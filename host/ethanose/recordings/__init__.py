@@ -1,1 +1,1 @@
-"""Reading, importing and writing recordings. The unit uses `writer` alone, without polars."""
+"""Reading, importing and writing recordings. The unit can use `writer` without polars."""

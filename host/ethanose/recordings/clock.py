@@ -7,9 +7,9 @@ from ethanose.errors import EthanoseError
 from ethanose.recordings.hints import Hints
 from ethanose.tables import clock
 from ethanose.tables.clock import Clock, TimeUnitError
-from ethanose.tables.clock import spread as spread
 from ethanose.tables.grid import Ints
 from ethanose.tables.table import DateOrderError, Table
+from ethanose.tables.times import UNITS_S
 
 
 def read_clock(table: Table, hints: Hints) -> Clock | None:
@@ -17,7 +17,9 @@ def read_clock(table: Table, hints: Hints) -> Clock | None:
     try:
         return clock.read_clock(table, hints.time, hints.time_unit, hints.day_first, hints.timezone)
     except (TimeUnitError, DateOrderError) as error:
-        option = "--time-unit ms" if type(error) is TimeUnitError else "--day-first|--month-first"
+        option = "--day-first` or `--month-first"
+        if isinstance(error, TimeUnitError):
+            option = f"--time-unit {'|'.join(UNITS_S)}"
         raise EthanoseError(f"{error}, or convert it with `ethanose import {option}`") from None
 
 

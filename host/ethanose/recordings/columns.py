@@ -90,8 +90,13 @@ def read_extras(table: Table) -> dict[str, Extra]:
     return extras
 
 
-def read_sensors(table: Table, hints: Hints, taken: set[str], notes: list[str]) -> Sensors:
-    """Read the sensors from the columns that are not `taken` for another purpose."""
+def read_sensors(
+    table: Table, hints: Hints, taken: set[str], judged: units.Rows, notes: list[str]
+) -> Sensors:
+    """Read the sensors from the columns that are not `taken` for another purpose.
+
+    Only the `judged` rows tell what kind of number a column holds. A row of totals must not.
+    """
     free = [column for column in table.columns if column not in taken]
     names: tuple[str, ...] = ()
     if not table.headings and not any(map(table.find, hints.sensors)):
@@ -115,11 +120,11 @@ def read_sensors(table: Table, hints: Hints, taken: set[str], notes: list[str]) 
     for place, column in enumerate(columns):
         values[:, place] = table.numbers(column, lenient=True)
     if not (names or hints.sensors or hints.columns):
-        chosen = _of_one_kind(table, columns, values, hints)
+        chosen = _of_one_kind(table, columns, values[judged], hints)
         if left_out := [column for column in columns if column not in chosen]:
             notes.append(f"left out, as they do not hold ADC counts: {listed(left_out)}")
             columns, values = chosen, values[:, [columns.index(each) for each in chosen]]
-    unit = units.convert(table, columns, values, hints)
+    unit = units.convert(table, columns, values, judged, hints)
     return Sensors(names or tuple(split_name(each)[0] for each in columns), columns, unit, values)
 
 

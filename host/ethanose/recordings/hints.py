@@ -26,5 +26,5 @@ class Hints:
 
 
 def unsettled(table: Table, cause: str, option: str) -> EthanoseError:
-    """The error for a file that can be read in more than one way."""
+    """Make the error for a file that can be read in several ways, which `option` settles."""
     return EthanoseError(f"{table.path}: {cause}; convert it with `ethanose import {option}`")

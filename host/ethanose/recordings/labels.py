@@ -28,7 +28,7 @@ def label_column(table: Table, hints: Hints) -> str | None:
 def read_labels(
     table: Table, column: str, hints: Hints, kept: Ints, readings: Floats
 ) -> NDArray[np.bool_]:
-    """For every row of the table, though only the `kept` ones are read."""
+    """Return a label for every row of the table. Only the `kept` rows need to have one."""
     rows = table if len(kept) == len(table) else table[kept]
     flags = _by_name(rows, column, hints.alcohol) if hints.alcohol else _yes_or_no(rows, column)
     if np.isnan(flags).any():
@@ -63,9 +63,9 @@ def _by_name(rows: Table, column: str, alcohol: tuple[str, ...]) -> Floats:
 
 
 def _filled(flags: Floats, unmeasured: NDArray[np.bool_]) -> Floats:
-    """An empty label takes its neighbours' where they agree, or where the row has no reading.
+    """Fill in an empty label if the labels on both sides agree, or if the row has no reading.
 
-    In a column without any no, an empty cell between two yeses may well mean no.
+    A column that never says no is left alone, because there an empty cell may well mean no.
     """
     known = pl.Series(flags).fill_nan(None)
     before, after = known.fill_null(strategy="forward"), known.fill_null(strategy="backward")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ethanose.errors import EthanoseError
 
-_FACT = re.compile(r"(simulated|unit_id|dose_ppm) *= *(.+)", re.IGNORECASE)
+_FACT = re.compile(r"(simulated|unit[_ ]id|dose[_ ]ppm) *= *(.+)", re.IGNORECASE)
 _SIMULATED_PREFIX = "simulated-"  # version 0.1.0 marked a simulated file by its name alone
 
 
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
 def read_origin(path: Path, headings: Mapping[str, str]) -> tuple[Origin, list[str]]:
     """Return the origin that a file states, and the names of the columns that state it."""
     found = {name: fact for name, text in headings.items() if (fact := _FACT.fullmatch(text))}
-    facts = {fact[1].lower(): fact[2] for fact in found.values()}
+    facts = {fact[1].lower().replace(" ", "_"): fact[2] for fact in found.values()}
     simulated = facts.get("simulated", "no").lower() not in ("no", "false", "0")
     origin = Origin(
         simulated or path.name.startswith(_SIMULATED_PREFIX),

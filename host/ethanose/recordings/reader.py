@@ -34,7 +34,7 @@ class ParsedFile:
 
 
 def read_recordings(path: Path | str, sensors: Sequence[str] | None = None) -> list[Recording]:
-    """One recording for each power-on, with `sensors` matched and ordered by name.
+    """Read a file as one recording for each power-on. `sensors` picks and orders columns by name.
 
     Restarts and skipped lines are logged as warnings.
     """
@@ -47,17 +47,18 @@ def read_recordings(path: Path | str, sensors: Sequence[str] | None = None) -> l
 
 
 def read_recording(path: Path | str, sensors: Sequence[str] | None = None) -> Recording:
-    """A file that must hold one power-on."""
+    """Read a file that must hold exactly one power-on."""
     first, *others = read_recordings(path, sensors)
     if others:
         raise EthanoseError(
             f"{others[0].name}: the clock restarts, so the file holds {len(others) + 1} power-ons; "
-            "part them with `ethanose import --out FOLDER`"
+            "separate them with `ethanose import --out FOLDER`"
         )
     return first
 
 
 def read_file(path: Path, hints: Hints) -> ParsedFile:
+    """Read a file with the help of `hints`, and report what was left out of it."""
     needs_spelling = hints.split or hints.group or hints.alcohol
     table = read_table(path, compact=not needs_spelling)
     origin, stated_in = read_origin(path, table.headings)
@@ -75,7 +76,9 @@ def read_file(path: Path, hints: Hints) -> ParsedFile:
         raise unsettled(table, cause, "--columns NAME,NAME,... --rate HZ")
     notes: list[str] = []
     table, clock = one_sample_a_row(table, clock, hints, taken)
-    sensors, extras = read_sensors(table, hints, taken, notes), read_extras(table)
+    whole_rows = (table.spare <= 0) & (np.isfinite(clock.seconds) if clock else True)
+    judged = slice(None) if whole_rows.all() or not whole_rows.any() else whole_rows
+    sensors, extras = read_sensors(table, hints, taken, judged, notes), read_extras(table)
     if hints.rate_hz and (clock is None or clock.stands_still):
         clock = counted(sensors.values, hints.rate_hz)
     elif hints.rate_hz:
@@ -119,12 +122,12 @@ def read_file(path: Path, hints: Hints) -> ParsedFile:
 def _usable_rows(
     table: Table, clock: Clock, sensors: Sensors, used: set[str], notes: list[str]
 ) -> Ints:
-    """The rows that are samples. Each kind that is not gets a note."""
+    """Return the rows that are samples, and add a note for each kind of row that is skipped."""
     garbled = np.zeros(len(table), bool)
     for column, values in zip(sensors.columns, sensors.values.T, strict=True):
         garbled[table.unreadable(column, values)] = True
     has_reading = np.isfinite(sensors.values).any(axis=1)
-    # A short row is whole if all that it leaves out are remarks at its end.
+    # A row with too few cells is still whole if it lacks only unused columns, such as remarks.
     last_used = [each for each in table.columns if each in used - {STAMP}][-1:] or table.columns[:1]
     ends_early = table.cells[last_used[0]].is_null().to_numpy() | (table.lines == table.lines[-1])
     reasons = {
@@ -140,7 +143,9 @@ def _usable_rows(
             notes.append(f"{count} skipped, {reason}: {_lines(table.lines[rows])}")
             keep &= ~rows
     if (garbled := garbled & keep).any():
-        notes.append(f"a reading is not a number, so missing: {_lines(table.lines[garbled])}")
+        notes.append(
+            f"readings that are not numbers count as missing: {_lines(table.lines[garbled])}"
+        )
     if 2 * (keep & has_reading & ~garbled).sum() < max(has_reading.sum(), 1):
         cause = notes[-1] if notes else f"{listed(sensors.columns)} hold nothing"
         raise EthanoseError(
@@ -171,7 +176,8 @@ def _runs(table: Table, seconds: Floats) -> list[Ints]:
         if restarts > 2 and 4 * restarts > len(seconds):
             raise EthanoseError(
                 f"{table.path}: its time goes backwards {restarts} times in {len(seconds)} rows; "
-                "sort it by time, or part mixed recordings with `ethanose import --split COLUMN`"
+                "if it holds several recordings, separate them with `ethanose import --split "
+                "COLUMN`, and otherwise sort it by time"
             )
     elif len(seconds) > 2 and not restarts:
         raise unsettled(table, "its time never changes", "--rate HZ")

@@ -7,6 +7,8 @@ from ethanose.errors import EthanoseError
 from ethanose.recordings.hints import Hints, unsettled
 from ethanose.tables.table import Table, listed
 
+Rows = slice | np.ndarray
+
 # Each way to write a unit, with the unit that a recording uses for it and the divisor into that.
 UNITS: dict[str, tuple[Unit, int]] = {
     "counts": ("counts", 1),
@@ -42,7 +44,7 @@ def is_recording(table: Table) -> bool:
     return table.find("time_s") is not None
 
 
-def convert(table: Table, columns: list[str], values: Floats, hints: Hints) -> Unit:
+def convert(table: Table, columns: list[str], values: Floats, judged: Rows, hints: Hints) -> Unit:
     """Convert `values` in place to the unit of a recording, and return that unit."""
     written = {column: stated(table, column) for column in columns}
     for column, suffix in written.items():
@@ -62,17 +64,17 @@ def convert(table: Table, columns: list[str], values: Floats, hints: Hints) -> U
     if any(divisor != 1 for _, divisor in units):
         values /= [divisor for _, divisor in units]
     if hints.bits:
-        _rescale(table, values, unit, hints.bits)
+        _rescale(table, values, _highest(values[judged]), unit, hints.bits)
     elif unit == "counts" and not all(written.values()):
-        _check_counts(table, values, told=bool(hints.unit))
-    elif hints.unit == "v" and _share_above(values, VOLTS_UP_TO) > _NOISE_SHARE:
-        cause = f"its readings reach {_highest(values):g}, which is too much for volts"
+        _check_counts(table, values[judged], told=bool(hints.unit))
+    elif hints.unit == "v" and _share_above(values[judged], VOLTS_UP_TO) > _NOISE_SHARE:
+        cause = f"its readings reach {_highest(values[judged]):g}, which is too much for volts"
         raise unsettled(table, cause, "--unit mv|kohm|ohm|counts")
     return unit
 
 
-def _rescale(table: Table, values: Floats, unit: Unit, bits: int) -> None:
-    if unit != "counts" or _highest(values) >= 2**bits:
+def _rescale(table: Table, values: Floats, highest: float, unit: Unit, bits: int) -> None:
+    if unit != "counts" or highest >= 2**bits:
         raise EthanoseError(
             f"{table.path}: its readings are not the counts of a {bits}-bit ADC; check --bits"
         )

@@ -70,7 +70,7 @@ class RecordingWriter:
 
 
 def write_recording(path: Path, recording: Recording) -> None:
-    """Write all of it or nothing. Reading the file gives the same numbers."""
+    """Write a whole recording, or nothing if that fails. It reads back with the same numbers."""
     origin = {name: getattr(recording, name) for name in Origin._fields}
     with (
         replacing(path) as draft,
@@ -80,7 +80,7 @@ def write_recording(path: Path, recording: Recording) -> None:
 
 
 def _cells(column: Floats) -> list[str]:
-    # A sensor repeats a few values, and formatting is the slow part.
+    # Formatting is the slow part, and a sensor repeats a few values, so each is formatted once.
     distinct, places = np.unique(column.astype(np.float64), return_inverse=True)
     text = np.array([repr(each).removesuffix(".0") for each in distinct.tolist()], dtype=object)
     text[~np.isfinite(distinct)] = ""

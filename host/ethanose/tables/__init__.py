@@ -1,1 +1,1 @@
-"""Any table as people save it. Nothing here knows of sensors."""
+"""Reading any table as people save it. Nothing here knows about sensors."""

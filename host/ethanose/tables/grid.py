@@ -42,7 +42,7 @@ def single_spaced(text: bytes) -> bytes:
 
 
 def is_quoted(text: bytes, separator: str) -> bool:
-    """Whether quotes enclose whole cells. Otherwise they are inch marks or line noise."""
+    """Tell whether quotes enclose whole cells. If not, they are inch marks or line noise."""
     if b'"' not in text:
         return False
     codes = np.frombuffer(b"\n" + text + b"\n", np.uint8)
@@ -52,7 +52,7 @@ def is_quoted(text: bytes, separator: str) -> bool:
 
 
 def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
-    """Each row's line, from 0, and its number of cells. polars reports neither."""
+    """Return each row's line, counted from 0, and its number of cells. polars gives neither."""
     if not text.endswith(b"\n"):
         text += b"\n"
     ends, marks = [], []
@@ -74,7 +74,7 @@ def measure(text: bytes, separator: str, quoted: bool) -> tuple[Ints, Ints]:
 
 
 def spare_cells(widths: Ints, columns: int) -> Ints:
-    """For `Grid.spare`. Empty lines, which look one cell wide, have no say in what is usual."""
+    """Work out `Grid.spare`. Empty lines look one cell wide, so they do not count as usual."""
     counts = np.bincount(widths, minlength=1)
     counts[: min(2, columns)] = 0
     usual = len(counts) - 1 - int(counts[::-1].argmax())
@@ -82,7 +82,7 @@ def spare_cells(widths: Ints, columns: int) -> Ints:
 
 
 def split_numbers(text: bytes, separator: str, first_row: int, width: int) -> pl.DataFrame | None:
-    """The rows from `first_row` on, in half the memory of text, if all cells are plain numbers."""
+    """Read the rows as numbers, which saves memory. Return None if any cell is something else."""
     try:
         return pl.read_csv(
             text,
@@ -97,7 +97,7 @@ def split_numbers(text: bytes, separator: str, first_row: int, width: int) -> pl
 
 
 def split(text: bytes, separator: str, quoted: bool, width: int) -> pl.DataFrame:
-    """One row for each that `measure` counts, cut or padded to `width`."""
+    """Read the rows that `measure` counts as text, each cut or padded to `width` cells."""
     cells = pl.read_csv(
         text,
         has_header=False,

@@ -1,4 +1,4 @@
-"""Where the table is in a text: its separator, its header and its first row."""
+"""Finding the table in a text: its separator, its header and its first row."""
 
 import csv
 import re
@@ -32,7 +32,7 @@ class Layout:
 
 
 def plain_name(heading: str) -> str:
-    """`Time (s)` is `time_s`, and `R1 [kΩ]` is `r1_kohm`."""
+    """Turn a heading into a name: `Time (s)` becomes `time_s`, and `R1 [kΩ]` `r1_kohm`."""
     text = unicodedata.normalize("NFKC", heading.lstrip("# ")).casefold().translate(_SYMBOLS)
     return "_".join(re.findall(r"[^\W_]+", text))
 
@@ -42,7 +42,7 @@ def is_value(cell: str) -> bool:
 
 
 def find_separator(head: list[str]) -> str:
-    """Judged on the lines furthest from the title."""
+    """Choose the separator from the last lines of `head`, which are furthest from any title."""
     lines = [re.sub(r'"[^"]*"', "_", line) for line in head if line.strip()][-_TYPICAL_ROWS:]
     counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
     most = max(counts.values())
@@ -54,7 +54,7 @@ def find_separator(head: list[str]) -> str:
 
 
 def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> Layout:
-    """`head` is the file's first lines, of which at least one holds something."""
+    """Find the header and the first row among `head`, the first lines of the file."""
     rows = _rows(head, separator, quoted)
     if not header or not rows:
         return Layout(None, max(map(len, rows.values()), default=1), 0)
@@ -80,7 +80,8 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
         )
         return values_in(row) > words and 2 * len(row) > width
 
-    # Export details can look like data, so the header is the fullest row of words anywhere.
+    # Details such as `Rate,2` can come before the header and look like data. So any row of words
+    # may be the header, if it comes before the first row of data that is as full.
     names = {
         line: len(set(row) - {""})
         for line, row in rows.items()
@@ -123,7 +124,7 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
 
 
 def _rows(head: list[str], separator: str, quoted: bool) -> dict[int, list[str]]:
-    """The rows that hold something, by the line on which they start."""
+    """Return the rows that hold something, each under the line on which it starts."""
     reader = csv.reader(
         (line + "\n" for line in head),
         delimiter=separator,
@@ -132,7 +133,7 @@ def _rows(head: list[str], separator: str, quoted: bool) -> dict[int, list[str]]
     rows, line = {}, 0
     for row in reader:
         # A JSON object is data, never a heading, so a number stands in for it.
-        cells = ["0" if cell.startswith('{"') else cell.strip().strip('"') for cell in row]
+        cells = ["0" if cell.lstrip().startswith('{"') else cell.strip().strip('"') for cell in row]
         if any(cells):
             rows[line] = cells
         line = reader.line_num
@@ -149,5 +150,7 @@ def _is_units(row: list[str]) -> bool:
 
 
 def _with_unit(heading: str, unit: str) -> str:
-    name = plain_name(unit)
-    return heading if not name or plain_name(heading).endswith(f"_{name}") else f"{heading} {unit}"
+    """Add the unit to a heading, unless it already ends in it, as `speed_kmh` does in km/h."""
+    words = plain_name(heading).split("_")
+    endings = ["".join(words[start:]) for start in range(1, len(words) + 1)]
+    return heading if plain_name(unit).replace("_", "") in endings else f"{heading} {unit}"

@@ -9,6 +9,7 @@ import polars as pl
 
 from ethanose.tables.grid import Grid, most_match, spare_cells, split_lines
 from ethanose.tables.limits import check_table
+from ethanose.tables.times import STAMP
 
 # Commas between digits belong to the number, so that `1,06` is never cut down to 1.
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?"
@@ -16,7 +17,8 @@ _UNIT = r"(?: ?(?:m?V|[kK]?(?:[oO]hms?|Ω)|m?s|°?[CF]|ppm)\b| ?%)?"
 _LABEL = re.compile(rf"([^\W\d][\w ()%°-]{{0,40}}?) *[:=]\s*{_NUMBER}(?![\d:]){_UNIT}")
 # ESPHome logs each reading as a sentence, among lines about many other things.
 _SENTENCE = (
-    rf"'(?<name>[^']+)'(?:: Sending state| >>) (?<value>{_NUMBER}|nan) ?(?<unit>\S*)(?: +with|\s*$)"
+    r"'(?<name>[^']+)'(?::\s+Sending\s+state|\s+>>)\s+"
+    rf"(?<value>{_NUMBER}|nan)\s*(?<unit>\S*)(?:\s+with|\s*$)"
 )
 
 
@@ -35,7 +37,8 @@ def read_pairs(path: Path, text: bytes, head: list[str]) -> Grid | None:
     found = [_LABEL.findall(line) for line in head]
     counts = Counter(label for labels in found for label in labels)
     repeats = any(len(set(each)) < len(each) for each in found[1:-1])
-    if repeats or not most_match(_LABEL.pattern, head):
+    # A time at the start of a line has colons too. If it is still there, it is a table's column.
+    if repeats or most_match(f"^{STAMP}", head) or not most_match(_LABEL.pattern, head):
         return None
     most = max(counts.values())
     usual = {label for label in counts if 2 * counts[label] >= most}
@@ -45,7 +48,7 @@ def read_pairs(path: Path, text: bytes, head: list[str]) -> Grid | None:
     cells = split_lines(text).to_frame("line")
     cells = cells.select(
         pl.col("line")
-        .str.extract(rf"(?:^|[^0-9A-Za-z_]){pl.escape_regex(label)} *[:=][ \t]*({_NUMBER}{_UNIT})")
+        .str.extract(rf"(?:^|[^0-9A-Za-z_]){pl.escape_regex(label)} *[:=]\s*({_NUMBER}{_UNIT})")
         .alias(str(column))
         for column, label in enumerate(labels)
     ).with_row_index("row", 1)

@@ -1,4 +1,4 @@
-"""Cells as numbers and as yes or no."""
+"""Reading cells as numbers, and as yes or no."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ class Ambiguous(Exception):
 
 
 def _only_decimal(mark: str) -> str:
-    """Matches a number in which `mark` cannot be separating thousands."""
+    """Return a pattern for a number in which `mark` cannot be separating thousands."""
     other = "[.]" if mark == "," else ","
     return (
         rf"^[-+]?(?:\d*[{mark}](?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})[{mark}]\d+"
@@ -31,7 +31,7 @@ def _only_decimal(mark: str) -> str:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The one decimal mark that these cells show beyond doubt."""
+    """Return the decimal mark that these cells show beyond doubt, if there is exactly one."""
     text = "\n".join(cells)
     marks = [mark for mark in ".," if mark in text and re.search(_only_decimal(mark), text, re.M)]
     return marks[0] if len(marks) == 1 else None
@@ -42,21 +42,21 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 
 def sample(cells: pl.Series) -> list[str]:
-    """Filled cells from all along a column."""
+    """Pick about 50 filled cells from all along a column."""
     filled = cells.drop_nulls()
     spread = filled.gather_every(len(filled) // _SAMPLE + 1).cast(pl.String).to_list()
     return [cell for cell in spread if cell.lower() not in MISSING]
 
 
 def unit_in_cells(cells: pl.Series) -> str:
-    """The unit typed after most of the numbers, as in `1.25 V`; or nothing."""
+    """Return the unit typed after most of the numbers, as in `1.25 V`, or an empty string."""
     found = (_UNIT.search(cell[-20:]) for cell in sample(cells))
     units = Counter(match[1] if match else "" for match in found)
     return max(units, key=units.__getitem__, default="")
 
 
 def to_numbers(cells: pl.Series, file_mark: str | None) -> pl.Series:
-    """Null where a cell is not a number. `file_mark` settles what the column itself does not."""
+    """Give null where a cell is no number. `file_mark` is the decimal mark seen in the file."""
     if cells.dtype.is_numeric():
         return cells
     if file_mark == ",":
@@ -103,7 +103,7 @@ def _spelled(cells: pl.Series, unit: str, file_mark: str | None) -> pl.Series:
 
 
 def to_flags(cells: pl.Series) -> pl.Series:
-    """1, 0, or null where a cell says neither."""
+    """Give 1 for yes, 0 for no, and null where a cell says neither."""
     if cells.dtype.is_numeric():
         return cells.set(~cells.is_in([0.0, 1.0]).fill_null(False), None)
     meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)

@@ -14,6 +14,7 @@ import polars as pl
 
 from ethanose.tables.clock import spread
 from ethanose.tables.grid import Floats, Ints
+from ethanose.tables.layout import plain_name
 from ethanose.tables.limits import check_size
 from ethanose.tables.numbers import sample
 from ethanose.tables.table import Table, distinct_names
@@ -77,12 +78,17 @@ def pivoted(
     Without `seconds`, the first readings of all names share a row, then the second, and so on.
     Only the new columns that pass `is_main` begin rows. The others fill in the rows near them.
     """
-    name = pl.concat_str(roles.names, separator="/", ignore_nulls=True)
+    written = table.cells.select(pl.concat_str(roles.names, separator="/", ignore_nulls=True))
+    spellings = written.to_series().unique(maintain_order=True).to_list()
+    check_size(table.path, 0, len(table), len(spellings))
+    first_spelling = {plain_name(each): each for each in reversed(spellings)}
+    name = written.to_series().replace(
+        {each: first_spelling[plain_name(each)] for each in spellings}
+    )
     index = table.cells.select(name=name, part=pl.col(apart) if apart else 0).with_row_index("row")
     placed = (table.spare == 0) & (True if seconds is None else np.isfinite(seconds))
     index = index.filter(pl.Series(placed))
     rows_of = _rows_by_name(index)
-    check_size(table.path, 0, len(table), len(rows_of))
     cells = table.cells.drop(roles.value, *roles.names, *filter(None, [roles.unit]))
     headings = {column: table.headings.get(column, "") for column in cells.columns}
     titles = _titles(table, roles, rows_of)

@@ -6,17 +6,19 @@ from collections import Counter
 import polars as pl
 
 from ethanose.tables.grid import joined, most_match, split_lines
-from ethanose.tables.layout import find_separator
+from ethanose.tables.layout import SPACES, find_separator
 from ethanose.tables.times import STAMP
 
 # Tera Term and ESPHome write `[23:59:50]`, and the Arduino IDE `23:59:50.000 -> `.
 _MARKED = rf"^(?:\[{STAMP}\]|{STAMP} -?>)"
 # CoolTerm and Python's logging write the time and then only a gap. So does a plain table.
-_BARE = rf"^(?>{STAMP})(?::|:?\s+)[^\s,;]"
+_NAMED = r"[^\W\d][\w ]*[:=]"
+_BARE = rf'^(?>{STAMP})(?::|:?\s+)[^\s,;]|^"?(?>{STAMP})"?[,;\t] *"?{_NAMED}'
 _LEVEL = r"(?:[\w.]+(?: +- +| \| |:| +))?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b(?::[\w.]+:)?"
 _TAG = r"\[[A-Za-z_][^\]]*\]"
 _GAP = r"(?:[\s:|]|-?>|- )*"
-_PREFIX = rf"^(?:\[?{STAMP}\]?{_GAP})?(?:(?:{_TAG}|{_LEVEL}){_GAP})*"
+_PREFIX = rf'^(?:[\["]?{STAMP}[\]"]?[,;]?{_GAP})?'
+_PREFIX += rf"(?:(?:{_TAG}|{_LEVEL}){_GAP})*"
 _COLOUR = re.compile(rb"(?:\x1b|\\033)\[[0-9;]*m")
 
 
@@ -30,7 +32,7 @@ def take_prefixes(text: bytes, head: list[str]) -> tuple[bytes, pl.Series | None
     if not timed and not most_match(rf"^(?:{_TAG}|{_LEVEL})", head):
         return text, None
     lines = split_lines(text)
-    stamps = lines.str.extract(rf"^\[?{STAMP}", 0).str.strip_prefix("[") if timed else None
+    stamps = lines.str.extract(rf'^[\["]?{STAMP}', 0).str.strip_chars('["') if timed else None
     return joined(lines.str.replace(_PREFIX, "")), stamps
 
 
@@ -47,5 +49,6 @@ def _time_is_a_column(head: list[str]) -> bool:
         return len(line.split(separator.strip() or None))
 
     usual = Counter(map(width, stamped)).most_common(1)[0][0]
-    labelled = most_match(r"[^\W\d]\w* *[:=]", stamped)
-    return not labelled and usual in map(width, others)
+    # Any banner could have as many words as a line such as `10:00:00 MQ3: 212`.
+    is_prose = separator == SPACES and most_match(_NAMED, stamped)
+    return not is_prose and usual in map(width, others)

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from ethanose.errors import EthanoseError
-from ethanose.tables.limits import MAX_BYTES as MAX_BYTES
 from ethanose.tables.limits import MAX_LINE_BYTES, check_size
 
 _BLOCK = 1 << 20

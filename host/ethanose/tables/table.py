@@ -57,7 +57,7 @@ class Table:
         return replace(self, cells=cells, lines=lines, spare=spare)
 
     def find(self, *names: str) -> str | None:
-        """The first of these columns that is there, whatever its case, spaces and brackets."""
+        """Return the first of these columns that exists, whatever its case, spaces and brackets."""
         known = {key(column): column for column in reversed(self.columns)}
         return next((known[key(name)] for name in names if key(name) in known), None)
 
@@ -80,11 +80,11 @@ class Table:
         return 2 * sum(map(is_value, some)) > len(some) and not times.written_as(self.cells[column])
 
     def unit(self, column: str) -> str:
-        """What is typed after the numbers, as a plain name: `v` for `1.25 V`."""
+        """Return the unit that is typed after the numbers, such as `v` for `1.25 V`."""
         return plain_name(numbers.unit_in_cells(self.cells[column]))
 
     def numbers(self, column: str, lenient: bool = False) -> Floats:
-        """NaN where a cell is empty. Other text is an error, or NaN too if `lenient`."""
+        """Read numbers. An empty cell is NaN. Other text is an error, or also NaN if `lenient`."""
         try:
             values = numbers.to_numbers(self.cells[column], self.decimal_mark)
         except numbers.Ambiguous as doubt:
@@ -137,12 +137,12 @@ class Table:
             raise self._bad_cell(rows[doubt.row], column, problem) from None
 
     def flags(self, column: str, lenient: bool = False) -> Floats:
-        """1 for yes, true or 1; 0 for no, false or 0; NaN where a cell is empty."""
+        """Read yes, true and 1 as 1, and no, false and 0 as 0. An empty cell is NaN."""
         values = numbers.to_flags(self.cells[column]).to_numpy()
         return self._checked(column, values, "is neither yes nor no", lenient)
 
     def unreadable(self, column: str, values: Floats) -> Ints:
-        """The rows in which something is written, yet `values` has nothing."""
+        """List the rows in which something is written, but `values` has no number."""
         rows = np.flatnonzero(~np.isfinite(values))
         return rows[~numbers.is_missing(self.cells[column].gather(rows)).to_numpy()]
 
@@ -160,7 +160,7 @@ class DateOrderError(EthanoseError):
 
 
 def key(name: str) -> str:
-    """What two spellings of one name have in common."""
+    """Reduce a name to what its spellings have in common, so that `CH 0` matches `ch0`."""
     return plain_name(name).replace("_", "")
 
 
@@ -204,7 +204,7 @@ def read_table(path: Path | str, header: bool = True, compact: bool = False) -> 
 
 
 def _head(text: bytes) -> list[str]:
-    """The first lines that hold something, with the empty ones between them."""
+    """Return the first lines that hold something, with the empty ones between them."""
     head = re.match(rb"(?:\s*+[^\n]*+){0,%d}" % _HEAD_LINES, text)
     return head[0].decode().split("\n") if head else []
 
@@ -223,7 +223,9 @@ def _grid(path: Path, text: bytes, header: bool, compact: bool) -> tuple[Grid, s
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
         quoted = is_quoted(text, separator)
     layout = find_layout(_head(text), separator, quoted, header)
-    if header and layout.headings is None and (grid := logs.read_pairs(path, spaced, head)):
+    # Where spaces separate, a banner such as `Sensor ready` looks like a header for `MQ3: 212`.
+    may_be_pairs = header and (layout.headings is None or separator == SPACES)
+    if may_be_pairs and (grid := logs.read_pairs(path, spaced, head)):
         return grid, ""
     check_table(path, text, layout.width)
     lines, widths = measure(text, separator, quoted)

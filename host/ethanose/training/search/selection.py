@@ -26,7 +26,7 @@ class Selection:
     """The chosen columns and the evidence for them."""
 
     columns: list[int]  # most frequent first
-    accuracy: float  # on the folds that chose them, so it flatters
+    accuracy: float  # optimistic, as it is measured on the folds that chose the columns
     frequencies: NDArray[np.int_]  # (columns,) appearances in the searches' best subsets
     ranking: list[int]  # every column, most frequent first
     rank_history: NDArray[np.int_]  # (searches, columns) rank after each search; 1 is the top
@@ -129,7 +129,7 @@ class _Tally:
 def _searches(
     scorer: Scorer, settings: Settings, seed: int, jobs: int | None, saved: Checkpoint
 ) -> Generator[Search, None, None]:
-    """Every search in the order of its number, whichever finishes first."""
+    """Yield the searches in the order of their numbers, whichever finishes first."""
     yield from saved.searches[: settings.searches]
     results = Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)(
         delayed(search)(scorer, scorer.n_columns, settings, f"{seed}/{number}")
@@ -146,7 +146,7 @@ def _searches(
 
 
 def _key(scorer: Scorer, settings: Settings, seed: int) -> str:
-    """Stands for all that a search depends on. Asking for more searches reuses the earlier."""
+    """Hash all that one search depends on. The number of searches is not part of that."""
     each_search = replace(settings, searches=1, patience=None, max_features=None)
     return hashlib.sha256(
         f"{__version__} {scorer.digest} {each_search} {seed}".encode()
