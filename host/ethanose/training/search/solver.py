@@ -41,7 +41,7 @@ from ethanose.training.search.lanes import (
 )
 
 _TOLERANCE = 1e-3  # the gap at which libsvm stops
-_CLOSE = 0.1  # below this, half of the gap is a good bound on the error of a decision value
+_CLOSE = 0.06  # below this gap, the error of a decision value is rarely over 0.7 of the gap
 _DOUBTFUL_SHARE = 0.004  # of the test rows may still be able to change class when a fit stops
 _INSIDE_MARGIN = f32(0.98)  # a row with a smaller decision value probably has its full weight
 _OVERSHOOT = f32(1.4)  # steps this much longer than the best single one zigzag less
@@ -235,7 +235,7 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
             intercept = state[_RESIDUAL, i] - gap / f32(2)
             for t in range(n):
                 state[_RESIDUAL, t] -= intercept
-            margin = f32(gap * (0.5 if spare else 2))  # in a small fold, every row counts
+            margin = f32(gap * (0.7 if spare else 3))  # in a small fold, every row counts
             if gap < _TOLERANCE or (gap < close and _doubtful(state, n, margin) <= spare):
                 return 0
             if room > 0 and _mark_those_that_matter(state, n, f32(0.6 * gap)) <= room:
