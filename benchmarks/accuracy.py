@@ -1,10 +1,10 @@
-"""How well it detects: every figure in docs/detection.md.
+"""How well it detects in simulation: the later figures in docs/detection.md.
 
-Simulated cars from 5000 up were never used while the detector was written. The public
-recordings are read from ../shared/data/gas where that exists.
+The cars from 5000 up played no part in the design.
 """
 
 import argparse
+import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -13,38 +13,30 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ethanose import load_model
-from ethanose.cabin import SENSORS
 from ethanose.calibration.fitting import calibrate
-from ethanose.detection import Detector, replay
-from ethanose.evaluation.drives import Trial, outcome, outcome_table
+from ethanose.detection import Detector
+from ethanose.evaluation.drives import Trial, outcome
 from ethanose.evaluation.report import Table
-from ethanose.recordings.dataset import read_dataset
 from ethanose.simulation import (
+    Breath,
+    Drink,
+    Drive,
+    Occupant,
+    Sanitiser,
+    WasherFluid,
     describe,
-    paper_drives,
     record,
-    record_power_ons,
     simulate,
     varied_drives,
 )
-from ethanose.simulation.faults import Fault
-from ethanose.training import job, recipe, rivals
+from ethanose.training import recipe, rivals
 
-GAS = Path(__file__).resolve().parents[2] / "shared/data/gas"
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.stories import STORIES, goes_right
+
 OPTIONS = recipe.Options(jobs=1)
 CLEAN, EXPOSED = ("clean", "winter-morning"), ("open-drink", "faint", "vapour-at-power-on")
-BREATH = "breath-recirculating", "breath-low-fan", "breath-high-fan"
-QUIET, STAYS, ONE = [], ["raised", "sustained"], ["raised", "sustained", "cleared"]
-EVENTS = {
-    **dict.fromkeys(("supply-dip", "window-open", "long-parked", "gap", "heaters-off"), QUIET),
-    **dict.fromkeys(("slow-rise", "weakening"), STAYS),
-    **dict.fromkeys(("faint", "open-drink", "overwhelming", "warms-during-exposure"), ONE),
-    **dict.fromkeys(("sanitiser", "exhaust"), ("raised", "cleared")),
-}
-
-
-def kinds(windows):
-    return [window.alert.kind for window in windows if window.alert]
+KNEES_PPM = {"5x": 17.0, "26x": 1.1, "60x": 0.3}  # the response at 0.4 mg/L
 
 
 def slim(trial):
@@ -53,93 +45,141 @@ def slim(trial):
     return replace(trial, recording=replace(trial.recording, samples=samples))
 
 
-def one_car(car, days):
-    """Trials by (detector, scenario), and for each event whether it went as it should."""
+def alerts(model, drive, memory=None):
+    return [w.alert for w in Detector(model, memory).feed(record(drive).samples) if w.alert]
+
+
+def quiet_car(car):
     surveys = recipe.survey([record(each) for each in varied_drives(8, car)], OPTIONS)
-    models = {name: fit(surveys) for name, fit in rivals.methods(OPTIONS).items()}
-    ours = models[rivals.DEFAULT]
-    models["Calibrated on 30 min"] = calibrate(load_model(), [simulate("clean", car, 999)])
-    models["Trained on 2 + 2"] = recipe.train([record(d) for d in paper_drives(4, car)], OPTIONS)
-    trials, right = defaultdict(list), defaultdict(list)
-    for day in range(days):
+    models = {name: fit(surveys) for name, fit in rivals.methods(OPTIONS, True).items()}
+    ordinary = [simulate("clean", car, 900 + day) for day in range(10)]
+    models["Calibrated on three drives"] = calibrate(load_model(), ordinary[:3])
+    found = defaultdict(list)
+    for day in range(10):
         # Each scenario has a day of its own, or they would share their luck at power-on.
         for number, scenario in enumerate(CLEAN + EXPOSED):
-            drive = describe(scenario, car, 100 * number + day)
-            dead = drive.plus(Fault(0, kind="open", sensors=(SENSORS[day % 7],)))
-            trials["One sensor dead", scenario].append(slim(Trial.of(ours, record(dead))))
-            recording = record(drive)
+            recording = simulate(scenario, car, 100 * number + day)
             for name, model in models.items():
-                trials[name, scenario].append(slim(Trial.of(model, recording)))
-    for day in range(days // 2):
-        for scenario in BREATH:
-            trials["Breath", scenario].append(slim(Trial.of(ours, simulate(scenario, car, day))))
-        for scenario, expected in EVENTS.items():
-            drive = describe(scenario, car, day)
-            windows = replay(ours, record(drive))
-            right[scenario].append(kinds(windows) == list(expected))
-            if scenario == "warms-during-exposure":
-                after = [w.state for w in windows if w.time_s >= drive.events[0].end_s + 600]
-                right[f"{scenario}, in ten minutes"].append(set(after) == {"clear"})
-        before, after = record_power_ons(describe("restart", car, day))
-        first = Detector(ours)
-        first.feed(before.samples)
-        right["restart"].append(kinds(Detector(ours, first.memory).feed(after.samples)) == STAYS)
-    right["four-hours"].append(kinds(replay(ours, simulate("four-hours", car))) == ONE)
-    return trials, right
+                found["trial", name, scenario].append(slim(Trial.of(model, recording)))
+    for number, scenario in enumerate(STORIES):
+        for day in range(
+            1000 + 10 * number, 1000 + 10 * number + (1 if scenario == "four-hours" else 5)
+        ):
+            for name in rivals.DEFAULT, "Calibrated on three drives":
+                found["story", scenario, name].append(goes_right(models[name], scenario, car, day))
+    memory = None
+    for recording in ordinary:
+        detector = Detector(load_model(), memory)
+        detector.feed(recording.samples)
+        memory = detector.memory
+    for day in range(2000, 2010):
+        for strength in 3, 5:
+            drive = describe("vapour-at-power-on", car, day, 300, strength=strength)
+            found["learned", strength].append(bool(alerts(load_model(), drive, memory)))
+    return found
 
 
-def simulated(cars, days):
-    trials, right = defaultdict(list), defaultdict(list)
-    jobs = (delayed(one_car)(5000 + car, days) for car in range(cars))
-    for parts in Parallel(-1, return_as="generator")(jobs):
-        for whole, part in zip((trials, right), parts, strict=True):
-            for key, values in part.items():
-                whole[key] += values
+def quiet(cars):
+    found = gathered(quiet_car, cars)
     rows = []
-    for name in dict.fromkeys(name for name, _ in trials if name != "Breath"):
-        clean = outcome([trial for scenario in CLEAN for trial in trials[name, scenario]])
-        each = [outcome(trials[name, scenario]) for scenario in EXPOSED]
-        false = f"{clean.false_alerts} in {clean.clean_h:.0f} h"
+    for name in dict.fromkeys(key[1] for key in found if key[0] == "trial"):
+        clean = outcome([trial for scenario in CLEAN for trial in found["trial", name, scenario]])
+        each = [outcome(found["trial", name, scenario]) for scenario in EXPOSED]
         caught = [f"{o.caught}/{o.exposures}, {o.median_s:.0f} s" for o in each]
-        rows.append((name, false, 100 * clean.false_per_h_at_most, clean.clear_share, *caught))
-    heads = "", "False alerts", "In 100 h, at most", "Clear", *EXPOSED
-    Table(f"Simulated: {cars} cars; caught, and the median time to alert", heads, rows).print()
-    breath = {scenario: outcome(trials["Breath", scenario]) for scenario in BREATH}
-    outcome_table("Simulated: a driver at 0.08% for an hour", breath).print()
-    rows = [(scenario, f"{sum(each)}/{len(each)}") for scenario, each in right.items()]
-    Table("Simulated: drives with exactly the right alerts", ("Scenario", "Right"), rows).print()
+        rows.append((name, f"{clean.false_alerts} in {clean.clean_h:.0f} h", *caught))
+    Table("Caught, and the median time to alert", ("", "False alerts", *EXPOSED), rows).print()
+    names = rivals.DEFAULT, "Calibrated on three drives"
+    rows = [(each, *(share(found["story", each, name]) for name in names)) for each in STORIES]
+    Table("Drives that went right", ("Scenario", "Trained", "Calibrated"), rows).print()
+    rows = [(f"{strength}x", share(found["learned", strength])) for strength in (3, 5)]
+    Table("At power-on, after a unit has learned ten drives", ("Drink", "Caught"), rows).print()
 
 
-def real():
-    options = recipe.Options(600, 0, seed=100)
-    home = read_dataset(GAS / "home")
-    rng = np.random.default_rng(0)
+def sober_model(car, knee_ppm):
+    return recipe.train(
+        [simulate("occupied", car, day, knee_ppm=knee_ppm) for day in range(20)], OPTIONS
+    )
 
-    def shuffled():
-        labels = rng.permutation([each.alcohol[0] for each in home])
-        pairs = zip(home, labels, strict=True)
-        return [replace(r, alcohol=np.full(len(r.samples), label)) for r, label in pairs]
 
-    plain = [each for each in home if "banana" not in each.name]
+def occupied_car(car):
+    rng, found = np.random.default_rng(car), defaultdict(list)
+    knee_ppm = rng.uniform(1, 2.5)
+    model = sober_model(car, knee_ppm)
+    for day in range(100, 130):
+        sober = describe("occupied", car, day, knee_ppm=knee_ppm)
+        found["Sober drives that alerted"].append(bool(alerts(model, sober)))
+        drinker = describe("drinking-driver", car, day + 100, knee_ppm=knee_ppm)
+        found["Drinking drivers caught"].append(bool(alerts(model, drinker)))
+        heavy = [
+            replace(e, breath_ppm=60.0) if isinstance(e, Occupant) else e for e in sober.events
+        ]
+        found["Sober drives that alerted, at 60 ppm"].append(
+            bool(alerts(model, replace(sober, events=tuple(heavy))))
+        )
+        if day % 2:
+            continue
+        start_s = rng.uniform(240, 700)
+        burst = rng.choice(
+            [
+                Sanitiser(start_s, grams=rng.uniform(0.3, 2)),
+                WasherFluid(start_s, ppm=rng.uniform(10, 100)),
+            ]
+        )
+        for name, event in (
+            ("Drinks", Drink(start_s, strength=rng.uniform(2, 8))),
+            ("Bursts", burst),
+        ):
+            if told := alerts(model, sober.plus(event)):
+                found[f"{name} called lasting"].append(
+                    any(each.kind == "sustained" for each in told)
+                )
+    return found
+
+
+def breath_car(car):
+    found = defaultdict(list)
+    for sensitivity, knee_ppm in KNEES_PPM.items():
+        model = sober_model(car, knee_ppm)
+        for day in range(100, 110):
+            for air in 1.6, 12, 60:
+                drive = Drive(
+                    (Breath(), Occupant()), car, day, knee_ppm=knee_ppm, air_changes_per_h=air
+                )
+                found[sensitivity, air].append(bool(alerts(model, drive)))
+            sober = describe("occupied", car, day, knee_ppm=knee_ppm)
+            found[sensitivity, "sober"].append(bool(alerts(model, sober)))
+    return found
+
+
+def breath(cars):
+    rows = [(name, share(each)) for name, each in gathered(occupied_car, cars).items()]
+    Table("An occupied cabin, with a knee of 1 to 2.5 ppm", ("", "Drives"), rows).print()
+    found = gathered(breath_car, cars[: len(cars) // 2])
     rows = [
-        ("Wine against background and banana", job.train(GAS, home, options, repeats=5).auc),
-        ("Wine against background", job.train(GAS, plain, options, repeats=5).auc),
-        (
-            "Labels shuffled, mean of 5",
-            np.mean([job.train(GAS, shuffled(), options, repeats=1).auc.value for _ in range(5)]),
-        ),
+        (name, *(share(found[name, each]) for each in (1.6, 12, 60, "sober"))) for name in KNEES_PPM
     ]
-    Table("Real: home, days held out, five splits", ("", "AUC"), rows).print()
-    outcomes, _ = job.evaluate(GAS, read_dataset(GAS / "mq3-onsets"), recipe.Options(5, 0))
-    outcome_table("Real: MQ-3 onsets, recordings held out", outcomes).print()
+    heads = "Sensitivity", "Recirculating", "Low fan", "High fan", "Sober drives that alerted"
+    Table("A driver at 0.08% for half an hour", heads, rows).print()
+
+
+def gathered(work, cars):
+    found = defaultdict(list)
+    for part in Parallel(-1, return_as="generator")(map(delayed(work), cars)):
+        for key, values in part.items():
+            found[key] += values
+    return found
+
+
+def share(results):
+    return f"{sum(results)}/{len(results)}"
 
 
 if __name__ == "__main__":
+    parts = {"quiet": quiet, "breath": breath}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cars", type=int, default=20)
-    parser.add_argument("--days", type=int, default=10)
+    parser.add_argument("--first", type=int, default=5000)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
-    if given.cars:
-        simulated(given.cars, given.days)
-    if GAS.is_dir():
-        real()
+    for part in given.only:
+        parts[part](range(given.first, given.first + given.cars))

@@ -33,7 +33,7 @@ OPTIONS = recipe.Options(
     planted=5000, leaders=24, search=Settings(searches=100, generations=20, genes=8)
 )
 # Right for quiet air. The roughest rig here needs more, and `calibrate` raises it for such a one.
-THRESHOLD = -0.6
+THRESHOLD = -0.7
 VECTORS = 500  # so that the model is small on a unit
 CARS = range(1000, 1024)
 COUNTS = (7, 1, 2, 7, 1, 3, 7, 5, 2, 1, 7)  # of sensors, car after car
@@ -56,14 +56,22 @@ def part_of(recording: Recording, columns: Sequence[int], every: int = 1) -> Rec
     return replace(recording, sensors=SENSORS[: len(columns)], samples=samples, alcohol=clean)
 
 
+def noisy(recording: Recording) -> Recording:
+    """As real sensors on a poor supply read: low, once a second, with up to nine counts of noise."""
+    samples, rng = recording.samples[::2], np.random.default_rng(len(recording.name))
+    noise = rng.normal(0, rng.uniform(1, 9, len(recording.sensors)), samples.values.shape)
+    return replace(recording, samples=replace(samples, values=(samples.values / 3 + noise).round()))
+
+
 def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
     """Simulated cars, some sampled only every 20 s, and then parts of the real board."""
     for turn, car in enumerate(CARS):
         columns = np.random.default_rng(car).permutation(7)[: COUNTS[turn % len(COUNTS)]].tolist()
         # Keener sensors than these smell sober people as strongly as a drink.
         drives = [
-            simulate(name, car, day, knee_ppm=2.0 + turn) for day, name in enumerate(SCENARIOS)
+            simulate(name, car, day, knee_ppm=5.0 + turn) for day, name in enumerate(SCENARIOS)
         ]
+        drives = [noisy(each) for each in drives] if turn % 7 == 3 else drives
         yield [part_of(each, columns, 40 if turn % 8 == 7 else 1) for each in drives]
     for columns in [0], [0, 2, 4], list(range(7)):
         yield [part_of(each, columns) for each in real]

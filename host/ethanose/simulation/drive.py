@@ -21,6 +21,7 @@ _RANGES = {
     "warming_c": (-80, 80),
     "humidity_pct": (0, 100),
     "air_changes_per_h": (0.1, 1000),
+    "day_level": (0.01, 100),
     "knee_ppm": (0.01, 1000),
 }
 
@@ -46,6 +47,7 @@ class Drive:
     humidity_pct: float | None = None
     air_changes_per_h: float | None = None
     knee_ppm: float | None = None  # None leaves the sensors' sensitivity to the car's draw
+    day_level: float | None = None  # the day's conductance over an average day's
     restless: bool = False  # the wander of a moving car in the wind, and wider days
 
     def __post_init__(self) -> None:

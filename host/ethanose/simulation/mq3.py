@@ -32,7 +32,8 @@ class Sensors:
     def __init__(self, drive: Drive, car: Car, rng: np.random.Generator) -> None:
         self._car, self._supply_v = car, drive.front_end.supply_v
         aged = car.first_year * np.log2(1 + drive.age_days / 365)
-        self._level = aged - np.log(car.clean_kohm)
+        day = np.log(drive.day_level) if drive.day_level else drive.day.level * car.day_swing
+        self._level = aged + day - np.log(car.clean_kohm)
         self._surge_s = car.surge_s * (1 + 3 * min(drive.parked_days / 21, 1))
         cold = 0.0 if drive.warm else 1.0
         self._chill, self._surge, self._surge_tail = Lag(cold), Lag(cold), Lag(cold)
@@ -56,8 +57,7 @@ class Sensors:
         wander = self._wander.next_block()
         hours = _DRIFT_LEVELS_OFF_H * np.tanh(now.time_s / 3600 / _DRIFT_LEVELS_OFF_H)
         moved = _WANDER_COMMON * wander[:, :1] + _WANDER_OWN * wander[:, 1:]
-        day = now.day.level * self._car.day_swing + now.day.drift_per_h * hours
-        return self._level + day + self._wanders * moved
+        return self._level + now.day.drift_per_h * hours + self._wanders * moved
 
     def _heating(self, now: Conditions) -> Floats:
         """One mechanism gives the power-on surge, a dip's sag, cold heaters and their return."""

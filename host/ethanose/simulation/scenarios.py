@@ -130,6 +130,12 @@ def _deliveries(rng: Generator) -> Drive:
     return Drive(doors, duration_s=2400.0)
 
 
+def _aired_early(rng: Generator) -> Drive:
+    stale = Exhaust(0.0, 600.0, strength=2.5), WindowOpen(600.0, 180.0)
+    drink = _drink(rng, start_s=2100.0, length_s=HOUR_S, strength=2.5)
+    return Drive((drink, *stale), duration_s=2700.0, day_level=0.64)
+
+
 def _short_legs(rng: Generator) -> Drive:
     stops = tuple(PowerCut(900.0 + 480 * leg, 180.0) for leg in range(3))
     return Drive((_drink(rng, length_s=HOUR_S, strength=2.5), *stops), duration_s=2340.0)
@@ -200,11 +206,21 @@ SCENARIOS = {
     ),
     "washer-fluid": Scenario(
         "A 20 s squirt of washer fluid; labelled 0",
-        lambda rng: Drive((WasherFluid(_onset_s(rng), ppm=log_uniform(rng, 20, 200)),)),
+        lambda rng: Drive(
+            (WasherFluid(_onset_s(rng), ppm=log_uniform(rng, 20, 200)),), duration_s=HOUR_S
+        ),
     ),
     "winter-sanitiser": Scenario(
         "A winter morning with hand sanitiser at 150 s; labelled 0",
-        partial(_winter_with, lambda rng: Sanitiser(150.0)),
+        partial(_winter_with, lambda rng: Sanitiser(150.0), duration_s=HOUR_S),
+    ),
+    "winter-washer-fluid": Scenario(
+        "The same with washer fluid",
+        partial(_winter_with, lambda rng: WasherFluid(150.0), duration_s=HOUR_S),
+    ),
+    "aired-at-ten-minutes": Scenario(
+        "Even 2.5x vapour at power-on is aired at ten minutes; a drink is opened at 35",
+        _aired_early,
     ),
     "window-shut": Scenario(
         "Clean air; a window that was open at power-on is shut",
@@ -225,7 +241,8 @@ SCENARIOS = {
         lambda rng: Drive((ThermometerFault(0.0, _onset_s(rng), True),), with_climate=True),
     ),
     "sanitiser": Scenario(
-        "1 g of hand sanitiser; labelled 0", lambda rng: Drive((Sanitiser(_onset_s(rng)),))
+        "1 g of hand sanitiser; labelled 0",
+        lambda rng: Drive((Sanitiser(_onset_s(rng)),), duration_s=HOUR_S),
     ),
     "exhaust": Scenario(
         "Exhaust (2.6x) through the vents for three minutes; labelled 0",

@@ -46,7 +46,7 @@ class Exposure:
         self._judge_course(time_s - self._began_s, high or not faint)
         if faint and time_s - self._high_s > tuning.MIXING_S:
             return -math.inf
-        known = levels == levels
+        known, rebound = levels == levels, np.maximum(rebound, warmed) if self._faded else rebound
         above = (levels - rebound)[known].tolist()
         peak = (peaks - rebound)[known].max()
         release = min(peak / 2, peak - tuning.STEP / 2, tuning.RELEASE)
@@ -78,29 +78,28 @@ class Exposure:
         It explains what is left only after a fall, for until then that may be the source itself.
         """
         hidden = tuning.WEATHER_PER_S * (self._time_s - self._began_s) if self._faded else 0.0
-        fallen = max(x for _, x in self._trend) - self._trend[-1][1]
+        highest = self._early if self._faded else max(x for _, x in self._trend)
+        fallen = highest - self._trend[-1][1]
         return min(max(self._crept, hidden), fallen, tuning.DRAUGHT)
 
     def _judge_course(self, age_s: float, believed: bool) -> None:
         """A burst peaks early and then only fades. A source holds that early height, or else
         holds some level for ten minutes, as after a window is opened on it."""
         now = self._trend[-1][1]
-        if age_s <= self._lasting_s / 2:
-            self._early = max(self._early, now)
-            return
+        if age_s <= self._lasting_s * 0.75 and now > self._early:
+            self._early, self._faded = now, False
         if age_s >= tuning.MIXING_S:
             self._trough = min(self._trough, now)
             self._crept = max(self._crept, now - self._trough)
-        if self._lasting:
-            return
         self._at_once &= now <= self._early + tuning.LEVEL
         self._faded = self._at_once and (self._faded or now < self._early - tuning.STEP / 2)
         steady_s = 2 * tuning.MIXING_S
-        held = now >= self._early - tuning.LEVEL or (
+        # Even with the vents shut a burst loses 1% a minute, which is more than this allows.
+        held = now >= self._early - tuning.LEVEL * age_s / steady_s or (
             age_s >= steady_s and self._fall(steady_s) < 4 * tuning.LEVEL
         )
         if believed and held and age_s >= self._lasting_s:
-            self._lasting, self._faded = True, False
+            self._lasting, self._at_once, self._faded = True, False, False
 
     def _fall(self, span_s: float) -> float:
         """The deepest fall within the last `span_s`."""

@@ -100,7 +100,7 @@ class Wire:
 
     def _check_noise(self, shape: WindowShape) -> Health:
         moved = max(shape.high, self.before) - min(shape.low, self.before)
-        self.stepped = shape.jump > max(tuning.STEP + 4 * self.jitter, 0.8 * moved)
+        self.stepped = shape.jump > max(tuning.STEP + 8 * self.jitter, 0.8 * moved)
         self._windows += 1
         gain = max(self._least_gain, 1 / self._windows)
         self.jitter += gain * (shape.jitter - self.jitter)
