@@ -51,8 +51,8 @@ def test_only_what_was_delivered_leaves_the_outbox_and_counts_as_sent(journal):
         (two.id, True),
         (three.id, False),
     ]
-    assert [each.id for each in journal.outbox_of_drive("boot")] == [three.id, summary().id]
-    assert not list(journal.outbox_of_drive("another"))
+    assert [each.id for each in journal.outbox_of_drive(DRIVE)] == [three.id, summary().id]
+    assert not list(journal.outbox_of_drive(replace(DRIVE, boot_id="another")))
     journal.write(DRIVE, "j", [recording_part()])  # no copy was kept, so it can be sent again
     assert len(list(journal.outbox("recordings"))) == 1
 
@@ -80,6 +80,24 @@ def test_another_units_messages_are_kept_apart_until_they_are_adopted(journal):
     journal.write(DRIVE, "j")
     assert numbers(journal.outbox(unit_id="van-1")) == [("a-raised", "j", 2), ("b-raised", "j", 1)]
     assert [each.unit for each, _ in journal.alerts()] == ["van-1", "van-1", "zed"]
+
+
+def test_the_work_of_a_drive_does_not_grow_with_the_messages_of_the_past(journal):
+    def steps_after(history):
+        old = [alert(exposure=f"e{history}-{number}") for number in range(history)]
+        journal.write(DRIVE, "j", old)
+        journal.write(DRIVE, "j", delivered=[each.id for each in old])
+        steps = []
+        journal._db.set_progress_handler(lambda: steps.append(1), 1)
+        journal.adopt(["van-1"], "van-1", "j")
+        journal.write(DRIVE, "j", [new := alert(exposure=f"new-{history}")], blocks=[noise()])
+        assert len([*journal.outbox(unit_id="van-1"), *journal.outbox_of_drive(DRIVE)]) == 2
+        assert not list(journal.outbox_of_others("van-1", 1)) and journal.sent("j")
+        journal.write(DRIVE, "j", delivered=[new.id])
+        journal._db.set_progress_handler(None, 1)
+        return len(steps)
+
+    assert steps_after(1) * 1.2 > steps_after(200)
 
 
 def test_samples_come_back_as_they_were_with_nan_for_parts_not_fitted(journal):

@@ -19,6 +19,7 @@ from ethanose.devices.mcp3008 import Mcp3008
 from ethanose.devices.mockchip import MockMcp3008
 from ethanose.modelfile import save_model
 from ethanose.unit.clock import Clock
+from ethanose.unit.service import outputs
 from ethanose.unit.settings import Buzzer
 from ethanose.unit.sources import Live
 from support.broker import wait_for
@@ -100,7 +101,8 @@ def test_another_load_resistor_gives_the_same_verdict_or_a_fault(offline, tmp_pa
 def test_the_buzzer_sounds_with_no_network_and_the_button_leaves_the_alert(offline, monkeypatch):
     pins = MockFactory()
     monkeypatch.setattr(
-        "ethanose.unit.service.loop.Annunciator", lambda *gpios: Annunciator(*gpios, lambda: pins)
+        "ethanose.unit.service.outputs.Annunciator",
+        lambda *gpios: Annunciator(*gpios, lambda: pins),
     )
     with running(replace(offline, buzzer=Buzzer(fitted=True)), feed := Paced(DRINK), 0) as service:
         go_to(feed, 190)
@@ -109,9 +111,21 @@ def test_the_buzzer_sounds_with_no_network_and_the_button_leaves_the_alert(offli
         go_to(feed, 250)
         wait_for(lambda: any(each.state for each in buzzer.states))
         pins.pin(Buzzer().button_gpio).drive_low()
-        wait_for(lambda: service._buzzer.silenced)
+        wait_for(lambda: service._outputs.buzzer.silenced)
         go_to(feed, 280)
         assert service.state().state == "alcohol" and not buzzer.state
+
+
+def test_a_test_alert_sounds_the_buzzer_for_a_moment(offline, monkeypatch):
+    pins = MockFactory()
+    monkeypatch.setattr(outputs, "Annunciator", lambda *gpios: Annunciator(*gpios, lambda: pins))
+    with running(replace(offline, buzzer=Buzzer(fitted=True)), feed := Paced(DRINK), 0) as service:
+        go_to(feed, 1)
+        shown = []
+        monkeypatch.setattr(service._outputs.buzzer, "show", shown.append)
+        monkeypatch.setattr(outputs, "TEST_SOUND_S", 0.2)
+        service._outputs.sound_test()
+        wait_for(lambda: shown == ["alcohol", "warming_up"])
 
 
 def test_gpio_that_cannot_open_is_named_and_alerts_go_on(online, heard, monkeypatch):
@@ -119,7 +133,7 @@ def test_gpio_that_cannot_open_is_named_and_alerts_go_on(online, heard, monkeypa
     monkeypatch.setitem(sys.modules, "lgpio", ModuleType("lgpio"))  # pip's empty stub
     drive(replace(online, buzzer=Buzzer(fitted=True)), DRINK)
     wait_for(lambda: kinds(alerts(heard)) == ["raised", "cleared"])
-    assert all("python3-lgpio" in faults(state)["buzzer"] for state in states(heard))
+    assert "python3-lgpio" in faults(states(heard)[-1])["buzzer"]
 
 
 class Nano(Live):

@@ -141,11 +141,14 @@ class Journal:
 
     def outbox_of_others(self, unit_id: str, limit: int) -> Iterator[OutboxMessage]:
         """The waiting messages that were raised under any other id than this, oldest first."""
-        others = "NOT delivered AND leaf != 'recordings' AND (unit < :unit_id OR unit > :unit_id)"
-        return (message for message, _ in self._messages(others, limit, unit_id=unit_id))
+        # Asked for in two halves, so that SQLite uses its index and does not read every message.
+        waiting = "SELECT position FROM messages WHERE NOT delivered AND leaf != 'recordings'"
+        others = f"position IN ({waiting} AND unit < :me UNION ALL {waiting} AND unit > :me)"
+        return (message for message, _ in self._messages(others, limit, me=unit_id))
 
-    def outbox_of_drive(self, boot_id: str) -> Iterator[OutboxMessage]:
-        rows = self._messages("NOT delivered AND boot_id = :boot_id", boot_id=boot_id)
+    def outbox_of_drive(self, drive: PowerOn) -> Iterator[OutboxMessage]:
+        waiting = "NOT delivered AND unit = :me AND boot_id = :boot_id"
+        rows = self._messages(waiting, me=drive.unit_id, boot_id=drive.boot_id)
         return (message for message, _ in rows)
 
     def alerts(self) -> list[tuple[AlertMessage, bool]]:

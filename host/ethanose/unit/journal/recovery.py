@@ -110,7 +110,7 @@ class Store:
     def outbox_of_this_drive(self) -> list[OutboxMessage]:
         boot_id = self.drive.boot_id
         return self._waiting(
-            lambda journal: journal.outbox_of_drive(boot_id),
+            lambda journal: journal.outbox_of_drive(self.drive),
             lambda message: message.boot_id == boot_id,
         )
 

@@ -5,45 +5,33 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from msgspec.structs import replace
-
 from ethanose.detection import Detector, Memory, Model, State, Window, learning
-from ethanose.devices.annunciator import Annunciator
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
-from ethanose.messaging.payloads import OUTBOX, LearningInfo, OutboxMessage, UnitState, encode
+from ethanose.messaging.payloads import LearningInfo, OutboxMessage, UnitState
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import Fitting, find_fitting
-from ethanose.unit.identity import PI_SERIAL, default_unit_id
-from ethanose.unit.journal import notes
-from ethanose.unit.journal.database import PowerOn
-from ethanose.unit.journal.ownership import Identity
-from ethanose.unit.journal.recovery import Store
 from ethanose.unit.model_choice.models import Choice, Models
 from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.sensor_socket import Request, SensorSocket
 from ethanose.unit.service.batching import Batcher
-from ethanose.unit.service.journal_thread import JournalThread
-from ethanose.unit.service.timekeeping import Timekeeper
-from ethanose.unit.settings import Circuit, Settings
+from ethanose.unit.service.outputs import Outputs
+from ethanose.unit.service.saving import Saver
+from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Opener, open_source
 
 if TYPE_CHECKING:
     from ethanose.notifying.notifier import Notifier
-    from ethanose.unit.service.network import Network
 
 log = logging.getLogger(__name__)
 
 SAVE_EVERY_S = 60.0  # of unit time: few writes for the card, and little for a power cut to take
 CHECK_EVERY_S = 0.9  # so that at 2 Hz it is every second sample, with no waking in between
 NAP_S = 0.5
-TEST_SOUND_S = 3.0
 # How long messages get to go out when a recording ends, and when the unit is told to stop.
 DELIVER_S, NOTIFY_S, STOP_S = 5.0, 20.0, 1.0
 
@@ -63,14 +51,10 @@ class Service:
         notify: Callable[[str], object] = lambda message: None,
     ) -> None:
         self._clock, self._tell_systemd = clock or Clock(), notify
-        self._settings, self._stopping = settings, False
-        self._network: Network | None = None
-        self._buzzer: Annunciator | None = None
-        self._opening: Future[None] | None = None
+        self._stopping = False
         self._reading = Reading(())
         self._feed_faults: dict[str, str | None] = {}
         self._saved_s, self._checked_at = 0.0, -math.inf
-        self._test_sounds_until: float | None = None
         with ExitStack() as opened:
             keep = opened.enter_context
             self._models = keep(closing(Models(settings, partial(_fitting, settings, source))))
@@ -78,12 +62,15 @@ class Service:
             self._feed = keep(closing((source or partial(open_source, settings.source))(model)))
             self._reporter = Reporter(settings, model, self._clock, self._feed.simulated)
             self._reporter.use(model, info)
-            if settings.broker:
-                settings.broker.check_files()
-            self._outputs = keep(ExitStack())  # closed after the journal, which sends through them
+            # Opened before the journal so as to be closed after it, since the journal sends last.
+            self._outputs = keep(closing(Outputs(settings, self._reporter, self._models)))
             self._notifier = _open_notifier(settings, opened)
-            self._journal = keep(closing(self._open_journal(settings, model)))
-            self._sensor_socket = keep(closing(SensorSocket(settings, self._broker_problem)))
+            self._saver = Saver(settings, model, self._clock, self._reporter, self._notifier)
+            self._journal = keep(closing(self._saver.journal))
+            self._batcher = Batcher(Detector(model, self._saver.last_memory, "counts"))
+            self._take_stock()
+            self._sensor_socket = SensorSocket(settings, self._outputs.broker_problem)
+            keep(closing(self._sensor_socket))
             self._opened = opened.pop_all()
 
     def state(self) -> UnitState:
@@ -108,7 +95,7 @@ class Service:
             finally:
                 self._tell_systemd("STOPPING=1")
                 self._save()
-            self._end_drive()
+            self._saver.end_drive()
             self._deliver()
 
     @contextmanager
@@ -122,67 +109,24 @@ class Service:
             self.stop()
             thread.join()
 
-    def _open_outputs(self, wait: bool) -> None:
-        """Open the buzzer and the network. With `wait`, give the broker a moment to answer."""
-        settings, keep = self._settings, self._outputs.enter_context
-        if (pins := settings.buzzer).in_use:
-            buzzer = keep(closing(Annunciator(pins.buzzer_gpio, pins.led_gpio, pins.button_gpio)))
-            buzzer.show(State.WARMING_UP)
-            self._buzzer = buzzer
-            self._gather()  # so that the first state says if it does not work
-        if settings.broker:
-            from ethanose.unit.service.network import Network
-
-            network = Network(
-                settings.broker, settings, self._reporter, self._models, self._journal
-            )
-            self._network = network
-            keep(closing(network.uplink)).start(wait)
-
-    def _open_journal(self, settings: Settings, model: Model) -> JournalThread:
-        """Also take up what the last run left: its memory, and any message that it owed."""
-        reporter, simulated = self._reporter, self._feed.simulated
-        default_id = default_unit_id()
-        me = Identity(settings.unit_id, default_id, default_id if PI_SERIAL.exists() else None)
-        drive = PowerOn(
-            reporter.envelope.boot_id, model.sensors, simulated, front_end=model.front_end
-        )
-        store = Store(settings.state_dir, settings.journal_mb, me, drive)
-        recall = partial(notes.recall, store.notes)
-        self._timekeeper = Timekeeper(self._clock, reporter, store.notes)
-        store.drive = replace(store.drive, not_before=reporter.envelope.began_after)
-        memory = recall(notes.memory(simulated), Memory)
-        if (recall(notes.circuit(simulated), Circuit) or Circuit()) != settings.circuit:
-            memory = None  # told of another load resistor, it would take the change for vapour
-        self._batcher = Batcher(Detector(model, memory, "counts"))
-        self._take_stock()
-        reporter.last_swab = recall(notes.last_swab(simulated), date)
-        owed = [recall(name, OUTBOX[leaf]) for leaf, name in notes.UNFINISHED.items()]
-        journal = JournalThread(store, self._notifier)
-        # This write is made even if nothing is owed, since only a write shows a read-only disk.
-        journal.save(list(filter(None, owed)), self._unfinished())
-        return journal
-
     def _begin(self) -> float | None:
         self._clock.start()
-        synced = self._timekeeper.check()
+        synced = self._saver.timekeeper.check()
         self._gather()
         if self._notifier:
             self._notifier.start()
         if self._clock.speed != 1:  # a recording that is played fast might be over without them
-            self._open_outputs(wait=self._feed.simulated)
+            self._outputs.open(self._journal, wait=self._feed.simulated)
         self._clock.start()
         first_s = self._feed.next_time_s(self._clock)
         self._clock.start(first_s or 0.0)
         if synced:
-            self._date()
+            self._saver.clock_was_set()
         envelope = self._reporter.envelope
         log.info("%s: drive %s has begun", envelope.unit_id, envelope.boot_id)
         self._tell_systemd("READY=1")
-        if self._clock.speed == 1:  # their libraries are slow to load, and sampling need not wait
-            opener = self._opened.enter_context(ThreadPoolExecutor(1, "opening"))
-            self._opening = opener.submit(self._open_outputs, wait=False)
-            opener.shutdown(wait=False)
+        if self._clock.speed == 1:
+            self._outputs.open_in_background(self._journal)
         return first_s
 
     def _wait_until(self, time_s: float) -> bool:
@@ -207,7 +151,7 @@ class Service:
         evidence = reporter.take_sample(self._reading, next_s)
         # Saving each window of an exposure lets a power cut take neither its peak nor its curve.
         if evidence or (windows and reporter.evidence.under_way):
-            self._journal.save(evidence, self._unfinished())
+            self._saver.save(evidence)
         if time_s - self._saved_s >= SAVE_EVERY_S:
             self._save()
         return next_s
@@ -217,10 +161,10 @@ class Service:
         self._reporter.testing = self._sensor_socket.testing
         if alert := self._reporter.take(window):
             self._save([alert])
-        self._show(window.state)
+        self._outputs.show()
         self._tell_state(new_window=True)
-        if self._network:
-            self._network.uplink.window(self._reading, changed=window.state is not before)
+        if network := self._outputs.network:
+            network.uplink.window(self._reading, changed=window.state is not before)
         if self._notifier and State.FAULT in (before, window.state):
             self._journal.later(partial(self._notifier.state, self.state()))
         if alert:
@@ -232,16 +176,12 @@ class Service:
 
     def _grant(self, request: str, detail: str) -> None:
         """Do what one of the owner's commands has asked through the socket."""
-        reporter = self._reporter
         match request:
             case Request.SWAB_PASSED:
-                reporter.last_swab = self._clock.wall().date()
-                note = {notes.last_swab(self._feed.simulated): encode(reporter.last_swab)}
-                self._journal.save(notes=note)
+                self._saver.swab_passed()
             case Request.TEST_ALERT:
-                self._journal.save(reporter.alerts.test(reporter.time_s))
-                self._test_sounds_until = time.monotonic() + TEST_SOUND_S
-                self._show(reporter.window.state)
+                self._saver.save(self._reporter.alerts.test(self._reporter.time_s))
+                self._outputs.sound_test()
             case Request.REPLACED:
                 self._forget(detail)
 
@@ -256,22 +196,9 @@ class Service:
         self._batcher.start_again(Detector(detector.model, memory, "counts"))
         self._save(self._reporter.alerts.interrupt(self._reporter.window))
 
-    def _show(self, state: State) -> None:
-        if self._buzzer:
-            self._buzzer.show(State.ALCOHOL if self._test_sounds_until else state)
-
-    def _unfinished(self) -> dict[str, bytes]:
-        unfinished = self._reporter.unfinished().items()
-        owed = {notes.UNFINISHED[leaf]: encode(message) for leaf, message in unfinished}
-        return owed | self._timekeeper.note()
-
     def _save(self, messages: Sequence[OutboxMessage] = ()) -> None:
         self._saved_s = self._reporter.time_s
-        memory = {
-            notes.memory(self._feed.simulated): encode(self._take_stock()),
-            notes.circuit(self._feed.simulated): encode(self._settings.circuit),
-        }
-        self._journal.save(messages, self._unfinished() | memory, self._batcher.take_samples())
+        self._saver.save(messages, self._take_stock(), self._batcher.take_samples())
 
     def _take_stock(self) -> Memory:
         """The detector's memory. The state says from now on how much is in it."""
@@ -280,29 +207,13 @@ class Service:
         self._reporter.learning = LearningInfo(*learning(detector.model, memory))
         return memory
 
-    def _end_drive(self) -> None:
-        """An alert that is still open is left for the next start to close, as after a power cut."""
-        messages = [*self._reporter.evidence.finish(), self._reporter.summary("stopped")]
-        settled = (notes.UNFINISHED[leaf] for leaf in ("evidence", "drives"))
-        self._journal.save(messages, dict.fromkeys(settled, notes.NOTHING))
-
-    def _date(self) -> None:
-        self._journal.date(self._clock.wall_at)
-        self._journal.save(notes=self._unfinished())
-
     def _check(self) -> None:
         """What goes by real time, and must not wait for a window."""
         self._checked_at = time.monotonic()
         self._tell_systemd("WATCHDOG=1")
-        if self._opening and self._opening.done():
-            self._opening.result()  # an error in it ends the unit, as it would have at the start
-            self._opening = None
-            self._show(self._reporter.window.state)
-        if self._timekeeper.check():
-            self._date()
-        if self._test_sounds_until and self._checked_at > self._test_sounds_until:
-            self._test_sounds_until = None
-            self._show(self._reporter.window.state)
+        self._outputs.check()
+        if self._saver.timekeeper.check():
+            self._saver.clock_was_set()
         self._reporter.testing = self._sensor_socket.testing
         self._models.follow(self._use)
         self._feed_faults = self._feed.faults()
@@ -317,37 +228,32 @@ class Service:
 
     def _tell_state(self, new_window: bool = False) -> None:
         self._gather()
-        if self._network:
-            self._network.uplink.retry()
+        if network := self._outputs.network:
+            network.uplink.retry()
         news = self._reporter.has_news()
-        if news and self._network:
-            self._network.uplink.state()
+        if news and network:
+            network.uplink.state()
         if news or new_window:
             self._sensor_socket.state = self.state()
 
     def _gather(self) -> None:
         """Give the reporter what the other threads have found."""
-        found = self._feed_faults | {
+        found = {
+            **self._feed_faults,
             "source": self._reading.fault,
             "journal": self._journal.fault,
-            "broker": self._network and self._network.refusal,
-            "buzzer": self._buzzer and self._buzzer.fault,
+            **self._outputs.faults(),
             "model": self._models.fault,
-            "notify": self._notifier and self._notifier.problem,
+            "notify": self._notifier.problem if self._notifier else None,
         }
         faults = {part: message for part, message in found.items() if message}
         for part, message in faults.items() - self._reporter.faults.items():
             log.warning("%s: %s", part, message)
         self._reporter.faults, self._reporter.progress = faults, self._journal.store.progress
 
-    def _broker_problem(self) -> str | None:
-        if network := self._network:
-            return network.uplink.outage or network.refusal
-        return f"{broker.url}: no answer yet" if (broker := self._settings.broker) else None
-
     def _deliver(self) -> None:
         """Give the outbox, and then the notifications, a little time to empty."""
-        network, journal, began = self._network, self._journal, time.monotonic()
+        network, journal, began = self._outputs.network, self._journal, time.monotonic()
 
         def look() -> tuple[int, bool]:
             return len(journal.store.outbox()), bool(network and network.delivery.busy)
