@@ -162,3 +162,10 @@ def test_the_usual_seven_are_drawn_where_they_are_and_an_unknown_place_is_listed
     assert [spot.at_cm for spot in spots(state().sensors, {})] == usual
     desk.hear(state(sensors=(Sensor("ch0", "dog cage", Health.OK),)))
     assert "Dog cage: not known (this place is not on the map)" in desk.text("/units/van-1")
+
+
+def test_a_provisional_recording_never_mixes_counts_with_kilo_ohms(desk):
+    drink(desk, 2, peak_at_minute=1)
+    desk.hear(evidence(last=False, reading_unit="kohm"))
+    assert [row["ch4_kohm"] for row in desk.table(RECORDING)] == ["200", "600", "400"]
+    assert "3.6\N{MULTIPLICATION SIGN}" in desk.text(PAGE)

@@ -73,3 +73,12 @@ def test_a_store_can_be_backed_up_while_it_is_in_use(desk, tmp_path):
         live.execute("VACUUM INTO ?", [str(tmp_path / FILE_NAME)])
     with closing(Store(tmp_path)) as copy:
         assert copy.exposures.count(Query()) == 1
+
+
+def test_what_is_deleted_during_a_backup_is_wiped_once_that_has_ended(desk):
+    desk.hear(alert(exposure="secret"))
+    with closing(sqlite3.connect(desk.store.path)) as backup:
+        backup.executescript("BEGIN; SELECT count(*) FROM exposures;")
+        assert desk.post("delete", unit="van-1", exposure="secret").is_success
+    desk.tick()
+    assert not desk.on_disk("secret")

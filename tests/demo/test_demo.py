@@ -51,9 +51,11 @@ def test_in_a_terminal_it_serves_four_cars_until_ctrl_c(sandbox):
                 return {each["unit"]: (each["state"], each["unacknowledged"]) for each in units}
 
             assert any("hand-sanitiser/alerts" in line for line in terminal)
-            units = wait_for(lambda: (units := shown())["hand-sanitiser"][1] and units)
-            assert units["open-drink"][1] >= 1
+            units = wait_for(lambda: (units := shown())["open-drink"][1] and units)
             assert (units["clean-drive"], units["dead-sensor"]) == (("clear", 0), ("degraded", 0))
+            assert (
+                "time runs 100 times as fast" in httpx2.get(url, trust_env=False, timeout=60).text
+            )
             process.send_signal(signal.SIGINT)
             assert process.wait(120) == 0
         finally:

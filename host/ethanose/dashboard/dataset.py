@@ -82,7 +82,7 @@ def _labelled(store: Store) -> Iterator[Recording]:
         used_until_s = -math.inf
         for exposure in sorted(filter(_teaches, of_drive), key=lambda each: each.onset_s):
             if curve := store.parts.curve(exposure):
-                recording = replace(join(curve.parts), name=f"{unit}_{exposure.id}", group=group)
+                recording = replace(curve.recording(), name=f"{unit}_{exposure.id}", group=group)
                 recording = _crop(recording, exposure, of_drive, used_until_s)
                 if len(recording.samples):
                     used_until_s = _end_s(exposure)

@@ -44,13 +44,19 @@ CARS = (
 
 @contextmanager
 def driving(
-    car: Car, model: Path | None, broker: Broker, state_dir: Path, speed: float
+    car: Car,
+    model: Path | None,
+    broker: Broker,
+    state_dir: Path,
+    speed: float,
+    owner_key: str | None = None,
 ) -> Iterator[None]:
     settings = Settings(
         unit_id=car.name,
         model=model,
         state_dir=state_dir,
         broker=broker,
+        owner_key=owner_key,
         buzzer=Buzzer(fitted=False),
     )
     cabin = stream("clean", car.sensors, events=car.events)

@@ -46,13 +46,14 @@ def run(say: Say, *, port: int, speed: float, keep_going: bool) -> None:
         subscriber = stack.enter_context(Client(broker, "demo", subscriptions=handlers))
         for client in subscriber, dashboard.client:
             client.require_connection()
+        owner_key = dashboard.monitor.dispatcher.owner_key
         for car in CARS:
             model = folder / f"{car.name}.json"
-            stack.enter_context(driving(car, model, broker, folder / car.name, speed))
+            stack.enter_context(driving(car, model, broker, folder / car.name, speed, owner_key))
 
         say(f"{len(CARS)} simulated cars are driving at {speed:g} times real time.")
         say(f"\nThe dashboard is at {dashboard.url}{' (Ctrl-C stops it)' * keep_going}\n")
-        say(f"A subscriber to {broker.url} receives, by the time of the drive:")
+        say(f"A subscriber to {broker.url} receives this, timed in minutes of the drive:")
         raised = False
         for message in _news(inbox, say):
             if message.unit != OPEN_DRINK.name:
@@ -80,7 +81,7 @@ def _make_models(folder: Path, say: Say) -> None:
 
 
 def _news(inbox: Inbox, say: Say) -> Iterator[UnitState | AlertMessage]:
-    """Yield each message, having told those that are no mere heartbeat."""
+    """Yield each message, and first print it if it says something new."""
     told: dict[str, str] = {}
     while True:
         try:

@@ -58,6 +58,8 @@ class Housekeeper:
                 self._save_last_seen(now_s, connected)
             if self._store.expire(now_s, ERASING_S):
                 monitor.changed()
+            else:
+                self._store.erase.finish()
         except EthanoseError as error:
             if monitor.storage_problem != str(error):
                 log.error("%s", error)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ethanose.dashboard.history.exposures import Exposure, Progress
+from ethanose.detection import Recording
+from ethanose.messaging.parts import join
 from ethanose.messaging.payloads import EvidencePart, Numbers, Row, Sensor
 
 
@@ -31,6 +33,10 @@ class Curve:
     def rows(self) -> list[Row]:
         by_time = {row.time_s: row for part in self.parts for row in part.rows}
         return [by_time[time_s] for time_s in sorted(by_time)]
+
+    def recording(self) -> Recording:
+        """Some circuits send their live windows in another unit, and a file can have only one."""
+        return join(part for part in self.parts if part.reading_unit == self.parts[-1].reading_unit)
 
     @cached_property
     def peak_row(self) -> Row | None:

@@ -96,10 +96,13 @@ class Database:
     def was_deleted(self, *names: str) -> bool:
         return bool(self.run("SELECT 1 FROM deleted WHERE mark = ?", schema.mark(*names)))
 
-    def wipe_log(self) -> None:
-        """Empty the write-ahead log, which still holds the text of whatever was deleted."""
+    def wipe_log(self) -> bool:
+        """Empty the write-ahead log, which still holds the text of whatever was deleted.
+
+        Returns False if it could not, because a backup is reading the file.
+        """
         with self._reading:
-            self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+            return not self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -30,6 +30,7 @@ _read_ids = msgspec.json.Decoder(list[tuple[_Ids, float]]).decode
 class Eraser:
     def __init__(self, database: Database, exposures: Exposures, drives: Drives) -> None:
         self._database, self._exposures, self._drives = database, exposures, drives
+        self._log_holds_deleted = False
 
     def exposure(self, unit: str, exposure_id: str) -> None:
         self._repeat([lambda: self._some_exposures("unit = ? AND id = ?", unit, exposure_id)])
@@ -41,7 +42,15 @@ class Eraser:
     def unit(self, unit: str) -> None:
         self._repeat(self._steps("unit = ?", "unit = ?", unit))
         self._database.run("DELETE FROM units WHERE name = ?", unit)
-        self._database.wipe_log()
+        self._log_holds_deleted = True
+        self.finish()
+
+    def finish(self) -> None:
+        """Wipe what was erased from the log too, unless that has been done."""
+        if self._log_holds_deleted:
+            self._log_holds_deleted = False
+            if not self._database.wipe_log():
+                self._log_holds_deleted = True
 
     def older_than(self, time_s: float, for_s: float) -> bool:
         """Work for about `for_s` seconds. Returns whether anything was erased."""
@@ -70,8 +79,10 @@ class Eraser:
                         break
                 erased = True
                 time.sleep(_PAUSE_S)
-        if erased:
-            self._database.wipe_log()
+        # Wiping the log is slow and holds up readers, so a long job does it once, at its end.
+        self._log_holds_deleted |= erased
+        if time.monotonic() < deadline:
+            self.finish()
         return erased
 
     def _some_exposures(self, where: str, *values: object) -> int:

@@ -11,7 +11,7 @@ from ethanose.dashboard.history.curves import Curve, progress_of
 from ethanose.dashboard.history.exposures import Exposure, Progress
 from ethanose.dashboard.store.database import Database
 from ethanose.dashboard.store.exposures import Exposures
-from ethanose.messaging.payloads import EvidencePart, RecordingPart
+from ethanose.messaging.payloads import EvidencePart, RecordingPart, Row
 
 P = TypeVar("P", EvidencePart, RecordingPart)
 _LIVE_PART_S = 300  # live rows are gathered in parts of this length
@@ -57,15 +57,18 @@ class Parts:
                 self._exposures.save(replace(exposure, progress=exposure.progress.then(progress)))
 
     def curve(self, exposure: Exposure) -> Curve | None:
-        """None if no rows have arrived. The unit's own rows replace live ones of the same time."""
+        """None if no rows have arrived. Live rows fill in where the unit's own are missing."""
         unit, exposure_id = key = exposure.unit, exposure.id
-        parts = [
-            part
-            for kind in ("live", "evidence")
-            for part in self._get(EvidencePart, unit, kind, exposure_id)
-            if part.rows
-        ]
-        parts = [part for part in parts if _names(part) == _names(parts[-1])]
+        own = [each for each in self._get(EvidencePart, unit, "evidence", exposure_id) if each.rows]
+        spans_s = [(each.rows[0].time_s, each.rows[-1].time_s) for each in own]
+
+        def is_missing(row: Row) -> bool:
+            return not any(first <= row.time_s <= last for first, last in spans_s)
+
+        live = self._get(EvidencePart, unit, "live", exposure_id)
+        live = [replace(each, rows=tuple(filter(is_missing, each.rows))) for each in live]
+        parts = [each for each in live if each.rows] + own
+        parts = [each for each in parts if _names(each) == _names(parts[-1])]
         return Curve(exposure, parts, self._is_whole(*key)) if parts else None
 
     def add_recording(self, part: RecordingPart, now_s: float) -> None:

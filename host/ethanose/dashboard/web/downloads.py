@@ -17,7 +17,6 @@ from ethanose.dashboard.history.exposures import Exposure
 from ethanose.dashboard.store.exposures import Query
 from ethanose.dashboard.web.actions import require_owner
 from ethanose.dashboard.web.site import Site, View
-from ethanose.messaging.parts import join
 
 PAGE_ENTRIES = 1000
 
@@ -50,7 +49,7 @@ class Downloads:
         if (curve := self._store.parts.curve(exposure)) is None:
             raise HTTPException(404, "The unit has not sent this exposure's readings yet.")
         name = f"{exposure.unit}_{exposure.id}{'' if curve.whole else '_provisional'}.csv"
-        content = dataset.as_csv(join(curve.parts))
+        content = dataset.as_csv(curve.recording())
         return Response(content, media_type="text/csv", headers=_save(name))
 
     def dataset(self, request: Request) -> Response:
