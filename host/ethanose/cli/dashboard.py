@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @click.option("--notify-file", type=PATH, help="Whom to tell: a file with one Apprise URL a line.")
 @click.option("--public-url", help="The page's address, for the links in notifications.")
 @click.option("--take-over", is_flag=True, help="Use a login that another dashboard used before.")
+@click.option("--two-connections", is_flag=True, help="For RabbitMQ: see docs/broker.md.")
 def command(
     broker: "Broker",
     host: str,

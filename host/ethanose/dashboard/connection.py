@@ -19,27 +19,60 @@ KEEPALIVE_S = 6  # a broker that has frozen is noticed after two of these
 
 
 class Connection:
-    """`refused` is set if the broker's session turns out to be another dashboard's."""
+    """`refused` is set if the broker's session turns out to be another dashboard's.
 
-    def __init__(self, broker: Broker, monitor: Monitor, take_over: bool = False) -> None:
+    With `two_connections`, live messages come by a connection that has no lasting session. RabbitMQ
+    would otherwise queue them, on one node, and let the dashboard in only while that node is up.
+    It is not the default, because the shipped Mosquitto allows each login one connection.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        monitor: Monitor,
+        take_over: bool = False,
+        two_connections: bool = False,
+    ) -> None:
         self._monitor, self._store, self._take_over = monitor, monitor.store, take_over
         self._login = broker.username or ("a certificate" if broker.cert_file else None)
         self._checked: Session | None = None
         self.refused, self.refusal = threading.Event(), ""
+        self._one_at_a_time = threading.Lock()
+        broker = replace(broker, keepalive_s=min(broker.keepalive_s, KEEPALIVE_S))
+        client_id = monitor.store.client_id
         self.client = Client(
-            replace(broker, keepalive_s=min(broker.keepalive_s, KEEPALIVE_S)),
-            monitor.store.client_id,
-            subscriptions=dict.fromkeys(FILTERS, self._receive),
+            broker,
+            client_id,
+            subscriptions=dict.fromkeys(DURABLE if two_connections else FILTERS, self._receive),
             durable=DURABLE,
             on_connect=self._connected,
-            known_topics=self._known_topics,
+            known_topics=tuple if two_connections else self._known_topics,
         )
+        self._clients = [self.client]
+        if two_connections:
+            live = Client(
+                broker,
+                client_id[:-1] + "L",  # no longer than the first, which is as long as ids may be
+                subscriptions={each: self._receive for each in FILTERS if each not in DURABLE},
+                on_connect=monitor.reconnected,
+                known_topics=self._known_topics,
+            )
+            self._clients.append(live)
+
+    def start(self) -> None:
+        for client in self._clients:
+            client.start()
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
 
     def problem(self) -> str | None:
         """Why the dashboard hears nothing, or None if all is well."""
-        client = self.client
-        ready = client.connected and client.session is self._checked
-        return self.refusal or client.problem or (None if ready else "Connecting to the broker")
+        clients = self._clients
+        ready = all(each.connected for each in clients) and self.client.session is self._checked
+        problem = next((each.problem for each in clients if each.problem), None)
+        return self.refusal or problem or (None if ready else "Connecting to the broker")
 
     def session_s(self) -> int | None:
         """How long the broker keeps alerts while the dashboard is away, if it has said."""
@@ -50,7 +83,8 @@ class Connection:
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if not self.refusal:
-            self._monitor.receive(topic, payload, retained)
+            with self._one_at_a_time:
+                self._monitor.receive(topic, payload, retained)
         elif not retained:
             raise EthanoseError(f"{topic}: left at the broker for the other dashboard")
 

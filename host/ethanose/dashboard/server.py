@@ -47,6 +47,7 @@ class Dashboard:
         notify_file: Path | None = None,
         public_url: str | None = None,
         take_over: bool = False,
+        two_connections: bool = False,
         notice: str = "",
     ) -> None:
         check_address(host, password)
@@ -55,7 +56,7 @@ class Dashboard:
         self._broker, self._state_dir, self._password = broker, state_dir, password
         self._address, self._cert_file, self._key_file = (host, port), cert_file, key_file
         self._notify_file, self._public_url = notify_file, public_url and _checked(public_url)
-        self._take_over, self._notice = take_over, notice
+        self._take_over, self._two_connections, self._notice = take_over, two_connections, notice
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
@@ -72,14 +73,17 @@ class Dashboard:
                 notifier = Notifier(self._notify_file, self._state_dir, raised, self._link)
                 stack.enter_context(notifier)
             self.monitor = Monitor(store, dispatcher, notifier)
-            self._connection = connection = Connection(self._broker, self.monitor, self._take_over)
+            self._connection = connection = Connection(
+                self._broker, self.monitor, self._take_over, self._two_connections
+            )
             self.client = connection.client
             self._housekeeper = Housekeeper(
                 self.monitor, connection.publish, lambda: connection.problem() is None
             )
             server = self._web_server()
             stack.callback(self._housekeeper.tick, last=True)
-            stack.enter_context(self.client)
+            connection.start()
+            stack.callback(connection.close)
             for work in (lambda: server.run([listener])), self._keep_house:
                 thread = threading.Thread(target=work, daemon=True)
                 thread.start()
@@ -104,7 +108,7 @@ class Dashboard:
     def _keep_house(self) -> None:
         while not self._stopping.wait(TICK_S):
             if self._connection.refused.is_set():
-                self.client.close()
+                self._connection.close()
                 return
             try:
                 self._housekeeper.tick()

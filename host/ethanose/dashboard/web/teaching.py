@@ -1,8 +1,6 @@
 """The owner's actions that teach the fleet: picking examples, fetching drives, sending models."""
 
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -16,7 +14,7 @@ from ethanose.dashboard.web.actions import OfExposure, Recorded, require_owner
 from ethanose.dashboard.wording import counted
 from ethanose.errors import EthanoseError
 from ethanose.messaging.commands import SendRecordings, TakeModel
-from ethanose.modelfile import load_model
+from ethanose.modelfile import parse_model
 
 _MOST_DRIVES = 50  # that one unit is asked for at a time
 
@@ -71,12 +69,10 @@ class Teaching(Recorded):
 
     def add_model(self, person: Person, content: bytes) -> dict[str, str]:
         require_owner(person)
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "model.json")).write_bytes(content)
-            try:
-                model = load_model(path)
-            except EthanoseError as error:
-                raise HTTPException(400, str(error).replace(str(path), "That file")) from None
+        try:
+            model = parse_model(content, "That file")
+        except EthanoseError as error:
+            raise HTTPException(400, str(error)) from None
         self._store.models.add(model, person.name, self._monitor.clock())
         self._record(person, f"added the model {model.id}")
         return {"id": model.id}
