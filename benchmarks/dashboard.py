@@ -140,7 +140,7 @@ def fill(cars, web, units):
         while received(web) < (turn + 2) * len(units):
             time.sleep(0.5)
     sent = (windows_kept(len(units)) + 2) * len(units)
-    wait_for(lambda: received(web) == sent)
+    wait_for(lambda: received(web) >= sent)
     return sent
 
 
@@ -184,7 +184,7 @@ def fleet(stack, folder, count=5000):
     page.evaluate(f"() => {{ {WATCH_COUNT} }}")
     before = {process: cpu_s(process) for process in (dashboard, peer)}
     sent, alerts_s = drive(cars, units)
-    wait_for(lambda: received(web) - filled == sent, 600)
+    wait_for(lambda: received(web) - filled >= sent, 600)
     load = {process: (cpu_s(process) - then) / SECONDS for process, then in before.items()}
     time.sleep(3)
     shown_s = page.evaluate("shown")
