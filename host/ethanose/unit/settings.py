@@ -1,6 +1,5 @@
 """The unit's one file of settings. ethanose.toml, beside this module, explains each of them."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -138,7 +137,9 @@ def settings_from(table: Mapping[str, Any], path: Path | None = None) -> Setting
 
 def suggest(word: str, known: Collection[str]) -> str:
     """The end of a message about a word that is not one of those known."""
-    close = difflib.get_close_matches(word.lower(), known, 1)
+    from difflib import get_close_matches  # only here, to keep the running unit small
+
+    close = get_close_matches(word.lower(), known, 1)
     return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
 
 
