@@ -41,7 +41,7 @@ from ethanose.training.search.lanes import (
 )
 
 _TOLERANCE = 1e-3  # the gap at which libsvm stops
-_CLOSE = 0.06  # below this gap, the error of a decision value is rarely over 0.7 of the gap
+_CLOSE = 0.06  # only below this does the gap say how wrong a decision value can be
 _DOUBTFUL_SHARE = 0.004  # of the test rows may still be able to change class when a fit stops
 _INSIDE_MARGIN = f32(0.98)  # a row with a smaller decision value probably has its full weight
 _OVERSHOOT = f32(1.4)  # steps this much longer than the best single one zigzag less
@@ -235,8 +235,7 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
             intercept = state[_RESIDUAL, i] - gap / f32(2)
             for t in range(n):
                 state[_RESIDUAL, t] -= intercept
-            margin = f32(gap * (0.7 if spare else 3))  # in a small fold, every row counts
-            if gap < _TOLERANCE or (gap < close and _doubtful(state, n, margin) <= spare):
+            if gap < _TOLERANCE or (gap < close and _is_settled(state, n, gap, spare)):
                 return 0
             if room > 0 and _mark_those_that_matter(state, n, f32(0.6 * gap)) <= room:
                 return float(0.6 * gap)
@@ -317,6 +316,17 @@ def _mark_those_that_matter(state: Array, n: int, reach: f32) -> i32:
         state[_SCRATCH, t] = matters
         count = i32(count + matters)
     return count
+
+
+@compiled
+def _is_settled(state: Array, n: int, gap: f32, spare: int) -> bool:
+    """A decision value is seldom wrong by over 0.7 of the gap. Now and then, though, a cluster of
+    outlying rows is wrong by much more, so not many test rows may lie a little further off either.
+    """
+    wide = f32(gap * (1.5 if spare else 3))  # in a small fold, every row counts
+    return bool(
+        _doubtful(state, n, f32(0.7 * gap)) <= spare and _doubtful(state, n, wide) <= 3 * spare
+    )
 
 
 @compiled
