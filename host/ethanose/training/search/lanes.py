@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
 WIDTH = 16
@@ -26,6 +26,7 @@ OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"},
 _INNER: Any = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled, inlined = njit(**_INNER), njit(**_INNER, forceinline=True)  # for compiled callers only
 
+intrinsic: Any = extending.intrinsic  # its type stubs count an argument that callers do not pass
 _INDEX = ir.IntType(32)
 _Typed = tuple[Any, Callable[..., Any]]  # a signature, and the function that generates its code
 
