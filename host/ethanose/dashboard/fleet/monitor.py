@@ -33,6 +33,7 @@ from ethanose.notifying.notifier import Notifier
 
 MOST_UNITS = 50_000
 ROWS_FRESH_S = 2.0  # a row is worked out again after this long, or as soon as its unit has news
+_LARGE_FLEET = 10_000  # above this, the rows stay fresh for twice as long
 _KINDS: dict[str, type[Message]] = {
     "windows": Telemetry,
     "state": UnitState,
@@ -75,6 +76,7 @@ class Monitor:
         self.received = self.dropped = 0
         self.last_dropped = ""
         self.storage_problem: str | None = None
+        self._rows_lock = threading.Lock()
         self._rows: dict[str, Row] = {}
         self._rows_as_of: tuple[float, bool] | None = None
         self._changed: set[str] = set()
@@ -129,21 +131,31 @@ class Monitor:
         self.revision += 1
 
     def rows(self, connected: bool) -> list[Row]:
-        """The units, with those that need attention first."""
-        with self.lock:
-            now_s, as_of = self.clock(), self._rows_as_of
-            changed, self._changed = self._changed, set()
-            if not (as_of and as_of[1] == connected and 0 <= now_s - as_of[0] < ROWS_FRESH_S):
-                self._rows, self._rows_as_of, changed = {}, (now_s, connected), set(self.units)
+        """The units, with those that need attention first.
+
+        Working out a large fleet's rows takes a while, and messages do not wait for it. A unit that
+        changes meanwhile is marked, so its row is put right at the next call.
+        """
+        with self._rows_lock:
+            fresh_s = ROWS_FRESH_S * (2 if len(self.units) > _LARGE_FLEET else 1)
+            with self.lock:
+                now_s, as_of = self.clock(), self._rows_as_of
+                changed, self._changed = self._changed, set()
+                if as_of and as_of[1] == connected and 0 <= now_s - as_of[0] < fresh_s:
+                    units = [self.units[name] for name in changed & self.units.keys()]
+                else:
+                    self._rows, self._rows_as_of = {}, (now_s, connected)
+                    units = list(self.units.values())
             overdue_s = self.store.settings.overdue_hours * 3600
             connected_s = self.connected_s if connected else None
             exposures, drives = self.store.exposures.waiting, self.store.drives.waiting
-            for name in changed & self.units.keys():
-                unit, waiting = self.units[name], (exposures.get(name, 0), drives.get(name, 0))
-                self._rows[name] = row = Row(unit, now_s, overdue_s, connected_s, *waiting)
+            for unit in units:
+                waiting = exposures.get(unit.name, 0), drives.get(unit.name, 0)
+                self._rows[unit.name] = row = Row(unit, now_s, overdue_s, connected_s, *waiting)
                 if row.condition is Condition.SILENT and not unit.silent:
-                    unit.silent = True
-                    self.backlog.units.add(name)
+                    with self.lock:
+                        unit.silent = unit.is_late(now_s, self.connected_s)
+                        self.backlog.units.add(unit.name)
             return sorted(self._rows.values(), key=attrgetter("urgency"))
 
     def remove(self, name: str) -> None:
@@ -153,7 +165,7 @@ class Monitor:
             self.store.erase.bar_unit(name, report.boot_id if report else "")
             self.units.pop(name, None)
             self.backlog.removed.add(name)
-        self.changed()
+            self.changed()
         self.store.erase.unit(name)
         self.dispatcher.forget(name)
         if self.notifier:
