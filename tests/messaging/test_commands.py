@@ -187,6 +187,16 @@ def test_without_a_reply_it_is_sent_again_but_not_at_each_heartbeat(tmp_path, mo
             assert len(fleet.settle()) == count
 
 
+def test_nothing_is_sent_to_a_unit_whose_heartbeats_have_stopped_until_it_is_heard(tmp_path):
+    with (fleet := Fleet(tmp_path)).dispatcher:
+        fleet.start("van-1")
+        fleet.dispatcher.heard(state(heartbeat_s=0.0))
+        fleet.dispatcher.order(["van-1"], LARGE)
+        assert fleet.settle() == []
+        fleet.dispatcher.heard(state())
+        assert fleet.settle() == [("van-1", LARGE)]
+
+
 def test_a_later_model_replaces_one_that_waits_and_an_old_reply_does_not_settle_it(tmp_path):
     with (fleet := Fleet(tmp_path)).dispatcher:
         fleet.start("van-1")

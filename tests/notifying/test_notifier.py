@@ -7,7 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -83,6 +85,16 @@ def test_a_missing_file_shows_and_what_happens_meanwhile_is_kept(tmp_path, webho
         told.alert(alert(kind="sustained"))
         assert "cannot be read" in told.problem == told.statuses()[0].problem
         notify_file(tmp_path, webhook.start())
+        wait_for(lambda: webhook.got)
+
+
+def test_an_unforeseen_error_shows_and_does_not_end_the_sending(tmp_path, webhook, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "Sender", Mock(side_effect=RuntimeError(SECRET)))
+        told = Notifier(notify_file(tmp_path, webhook.start()), tmp_path).start()
+        told.alert(alert(kind="sustained"))
+        assert wait_for(lambda: told.problem).endswith("fail: RuntimeError")
+    with closing(told):
         wait_for(lambda: webhook.got)
 
 

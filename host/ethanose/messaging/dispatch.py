@@ -62,6 +62,7 @@ class _Contact:
     boot_id: str
     due_at: float = 0.0
     resend_s: float = 0.0
+    driving_until: float = 0.0  # it has parked if no further heartbeat has come by then
 
 
 class Dispatcher:
@@ -131,6 +132,7 @@ class Dispatcher:
         contact = self._contacts.get(state.unit)
         if contact is None or contact.boot_id != state.boot_id:
             contact = self._contacts[state.unit] = _Contact(state.boot_id)
+        contact.driving_until = time.monotonic() + 2 * state.heartbeat_s
         if state.unit in self._waiting and time.monotonic() >= contact.due_at:
             self._enqueue(state.unit)
 
@@ -179,8 +181,9 @@ class Dispatcher:
         for units, _ in orders:
             for unit in units:
                 if contact := self._contacts.get(unit):
-                    contact.resend_s = 0.0
-                    self._enqueue(unit)
+                    contact.due_at = contact.resend_s = 0.0
+                    if time.monotonic() < contact.driving_until:
+                        self._enqueue(unit)
 
     def _tidy(self, db: sqlite3.Connection) -> None:
         waiting = "FROM orders WHERE status = 'waiting'"

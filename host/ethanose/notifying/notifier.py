@@ -196,9 +196,10 @@ class Notifier:
             try:
                 self._send_waiting(destination)
                 retry_s = FIRST_RETRY_S
-            except EthanoseError as error:
+            except Exception as error:  # every later notification depends on this thread
                 if not self._closing.is_set():
-                    self._note(destination, str(error))
+                    known = isinstance(error, EthanoseError)  # only those hold no secret for sure
+                    self._note(destination, str(error) if known else type(error).__name__)
                 self._closing.wait(retry_s)
                 retry_s = min(2 * retry_s, LAST_RETRY_S)
 
