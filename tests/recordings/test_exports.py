@@ -125,6 +125,10 @@ SHAPES = {
         lambda at, n, v: f"{at},{n.upper() if v % 2 else n},{v}", "time,sensor,value"
     ),
     "a row of totals": wide(lambda at, a, b: f"{at},{a},{b}", "when,front,rear") + "\nAll,7301,9.5",
+    "a row of totals with a timer": wide(
+        lambda at, a, b: f"{at:%T},{(at - MOMENTS[0]).seconds},{a},{b}", "When,Timer,front,rear"
+    )
+    + "\nTotal,273,7301,6950",
     "Python's logging": wide(lambda at, a, b: f"{at},500 - air.log - INFO - front={a} rear={b}"),
     "Python's logging with colons": long(lambda at, n, v: f"{at},500 INFO:root:{n}: {v}"),
     "unpadded times": wide(

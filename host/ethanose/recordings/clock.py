@@ -8,6 +8,7 @@ from ethanose.recordings.hints import Hints
 from ethanose.tables import clock
 from ethanose.tables.clock import Clock, TimeUnitError
 from ethanose.tables.grid import Ints
+from ethanose.tables.numbers import is_missing
 from ethanose.tables.table import DateOrderError, Table
 from ethanose.tables.times import UNITS_S
 
@@ -15,12 +16,20 @@ from ethanose.tables.times import UNITS_S
 def read_clock(table: Table, hints: Hints) -> Clock | None:
     """Return None if the table tells no time."""
     try:
-        return clock.read_clock(table, hints.time, hints.time_unit, hints.day_first, hints.timezone)
+        found = clock.read_clock(
+            table, hints.time, hints.time_unit, hints.day_first, hints.timezone
+        )
     except (TimeUnitError, DateOrderError) as error:
         option = "--day-first` or `--month-first"
         if isinstance(error, TimeUnitError):
             option = f"--time-unit {'|'.join(UNITS_S)}"
         raise EthanoseError(f"{error}, or convert it with `ethanose import {option}`") from None
+    first = table.cells[:, 0]
+    if found and first.name in found.columns and not first.dtype.is_numeric():
+        # A word such as `Total` in place of a time marks a summary, even if a timer has a number.
+        is_word = first.str.contains(r"^\D+$").fill_null(False).arg_true()
+        found.seconds[is_word.filter(~is_missing(first.gather(is_word))).to_numpy()] = np.nan
+    return found
 
 
 def counted(readings: Floats, rate_hz: float) -> Clock:

@@ -162,13 +162,14 @@ def _of_one_kind(table: Table, columns: list[str], values: Floats, hints: Hints)
 
     Sketches often print an ADC's count, and beside it something worked out from that count.
     """
-    if any(units.stated(table, column) for column in columns):
+    fractions = np.floor(values) < values
+    if not fractions.any() or any(units.stated(table, column) for column in columns):
         return columns
     highest, lowest = np.fmax.reduce(values, initial=0), np.fmin.reduce(values, initial=np.inf)
-    fractional = (np.floor(values) < values).any(axis=0)
+    fractional = fractions.any(axis=0)
     is_count = ~fractional & (highest > units.VOLTS_UP_TO) & (highest > lowest)
     averaged = units.is_recording(table) and (highest[fractional] > units.VOLTS_UP_TO).all()
-    if not is_count.any() or not fractional.any() or (averaged and not hints.unit):
+    if not is_count.any() or (averaged and not hints.unit):
         return columns
     counts, others = (np.array(columns)[kind].tolist() for kind in (is_count, fractional))
     counts_named, others_named = (any(map(_NAMED_AS_SENSOR.search, c)) for c in (counts, others))

@@ -233,8 +233,8 @@ def _descend(problem: _Problem, n: int, spare: int, close: float, room: int) -> 
         gap = state[_RESIDUAL, i] - state[_RESIDUAL, j]
         if gap < next_look:
             intercept = state[_RESIDUAL, i] - gap / f32(2)
-            for t in range(n):
-                state[_RESIDUAL, t] -= intercept
+            for row in range(n):
+                state[_RESIDUAL, row] -= intercept
             if gap < _TOLERANCE or (gap < close and _is_settled(state, n, gap, spare)):
                 return 0
             if room > 0 and _mark_those_that_matter(state, n, f32(0.6 * gap)) <= room:
