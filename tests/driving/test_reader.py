@@ -69,9 +69,12 @@ def test_half_a_minute_across_a_clock_change_lasts_half_a_minute(saved, winter, 
     assert np.ptp(drive.time_s) == 30
 
 
-def test_a_row_of_units_under_the_header_is_no_reading(saved):
-    path = saved("time,speed", "s,mph", *(f"{s},50" for s in range(9)))
-    assert Reader().vehicle(path).signals["speed_kmh"][1] == pytest.approx([80.47] * 9, abs=0.01)
+@pytest.mark.parametrize(
+    ("heading", "unit", "kmh"), [("speed", "mph", 80.47), ("speed_kmh", "km/h", 50)]
+)
+def test_a_row_of_units_under_the_header_is_no_reading(saved, heading, unit, kmh):
+    path = saved(f"time,{heading}", f"s,{unit}", *(f"{s},50" for s in range(9)))
+    assert Reader().vehicle(path).signals["speed_kmh"][1] == pytest.approx([kmh] * 9, abs=0.01)
 
 
 def test_torque_without_an_adapter_falls_back_on_gps(saved):
