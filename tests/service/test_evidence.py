@@ -16,6 +16,7 @@ from ethanose.unit.reporting.alerts import Exposure
 from ethanose.unit.reporting.coverage import STALLED
 from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.service import timekeeping
+from ethanose.unit.service.journal_thread import JournalThread
 from ethanose.unit.settings import Circuit
 from support.broker import wait_for
 from support.unit_rig import (
@@ -74,6 +75,14 @@ def test_after_a_time_offline_every_alert_goes_before_any_evidence(offline, onli
     wait_for(lambda: evidence(heard) == waiting and len(summaries(heard)) == 3)
     order = [topic for topic, _, _ in heard.messages if topic.endswith(("alerts", "evidence"))]
     assert order == sorted(order) and order[0] == topics.alerts("van")
+
+
+def test_no_write_holds_a_new_alert_without_the_start_of_its_evidence(offline, monkeypatch):
+    writes = []
+    monkeypatch.setattr(JournalThread, "save", lambda _, messages=(), *__: writes.append(messages))
+    drive(offline, air(300, (200, 900)))
+    raised, lead_in = next(filter(None, writes))
+    assert (raised.kind, lead_in.part) == ("raised", 0)
 
 
 def test_a_peak_has_its_own_place(online, heard):

@@ -59,12 +59,12 @@ class Evidence:
         exposure: Exposure | None,
     ) -> list[EvidencePart]:
         """Call with each sample, after the window that it completes. Returns the parts now due."""
-        if not self._row_is_due(time_s, next_s, window):
-            return []
         parts = []
         if exposure and not (self._curve and self._curve.exposure.id == exposure.id):
             parts = self.finish()
             self._curve = _Curve(exposure, list(self._recent))
+        elif not self._row_is_due(time_s, next_s, window):
+            return []
         moment = _Moment(time_s, reading, window)
         self._recent.append(moment)
         while self._recent[0].time_s <= time_s - BEFORE_S:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from ethanose.detection import Detector, Memory, Model, State, Window, learning
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
-from ethanose.messaging.payloads import LearningInfo, OutboxMessage, UnitState
+from ethanose.messaging.payloads import AlertMessage, LearningInfo, OutboxMessage, UnitState
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import Fitting, find_fitting
 from ethanose.unit.model_choice.models import Choice, Models
@@ -90,8 +90,8 @@ class Service:
             try:
                 while time_s is not None and self._wait_until(time_s):
                     time_s = self._take_sample(time_s)
-                for window in self._batcher.flush():
-                    self._act_on(window)
+                if windows := self._batcher.flush():
+                    self._act_on(windows, None)
             finally:
                 self._tell_systemd("STOPPING=1")
                 self._save()
@@ -145,22 +145,24 @@ class Service:
         for request, detail in self._sensor_socket.take_requests():
             self._grant(request, detail)
         next_s = self._feed.next_time_s(self._clock)
-        windows = self._batcher.add(time_s, self._reading, next_s)
-        for window in windows:
-            self._act_on(window)
-        evidence = reporter.take_sample(self._reading, next_s)
-        # Saving each window of an exposure lets a power cut take neither its peak nor its curve.
-        if evidence or (windows and reporter.evidence.under_way):
-            self._saver.save(evidence)
+        self._act_on(self._batcher.add(time_s, self._reading, next_s), next_s)
         if time_s - self._saved_s >= SAVE_EVERY_S:
             self._save()
         return next_s
 
-    def _act_on(self, window: Window) -> None:
+    def _act_on(self, windows: list[Window], next_s: float | None) -> None:
+        """Call after each sample, with any windows that it completes."""
+        alerts = list(filter(None, map(self._announce, windows)))
+        evidence = self._reporter.take_sample(self._reading, next_s)
+        if alerts:  # in one write with its evidence, or a power cut could leave it with none
+            self._save([*alerts, *evidence])
+        elif evidence or (windows and self._reporter.evidence.under_way):
+            self._saver.save(evidence)  # so that a power cut takes neither the peak nor the curve
+
+    def _announce(self, window: Window) -> AlertMessage | None:
         before = self._reporter.window.state
         self._reporter.testing = self._sensor_socket.testing
-        if alert := self._reporter.take(window):
-            self._save([alert])
+        alert = self._reporter.take(window)
         self._outputs.show()
         self._tell_state(new_window=True)
         if network := self._outputs.network:
@@ -173,6 +175,7 @@ class Service:
             said = " - ".join(filter(None, (window.state, window.fault)))
             log.info("%g s: %s", window.time_s, said)
             self._tell_systemd(f"STATUS={window.state}")
+        return alert
 
     def _grant(self, request: str, detail: str) -> None:
         """Do what one of the owner's commands has asked through the socket."""
