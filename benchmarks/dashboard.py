@@ -38,7 +38,7 @@ from playwright.sync_api import sync_playwright
 from ethanose.dashboard.fleet.traces import windows_kept
 from ethanose.dashboard.store import DAY_S, Store
 from ethanose.messaging import topics
-from ethanose.messaging.client import Client
+from ethanose.messaging.client import RETAINED_S, Client
 from ethanose.progress import track
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -97,6 +97,12 @@ def received(web):
     return int(re.search(r'id="received">([\d,]+)', web.get("/settings").text)[1].replace(",", ""))
 
 
+def catch_up(web, count):
+    """Asking more often would itself load the dashboard."""
+    while received(web) < count:
+        time.sleep(0.5)
+
+
 def start(stack, folder):
     """Start Mosquitto and the dashboard. Returns both, and a client of the page."""
     binary = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
@@ -106,6 +112,7 @@ def start(stack, folder):
     url = re.search(r"http://\S+", line)[0]
     web = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=600))
     wait_for(lambda: 'id="broker"' not in web.get("/").text)
+    time.sleep(3 * RETAINED_S)  # until the client has stopped looking for retained messages
     return server, dashboard, web
 
 
@@ -137,10 +144,9 @@ def fill(cars, web, units):
     for turn in track(range(windows_kept(len(units))), "Filling the traces"):
         for unit in units:
             cars.publish(*wire(window(unit, time_s=5.0 * turn)))
-        while received(web) < (turn + 2) * len(units):
-            time.sleep(0.5)
+        catch_up(web, (turn + 2) * len(units))
     sent = (windows_kept(len(units)) + 2) * len(units)
-    wait_for(lambda: received(web) >= sent)
+    catch_up(web, sent)
     return sent
 
 
@@ -184,7 +190,7 @@ def fleet(stack, folder, count=5000):
     page.evaluate(f"() => {{ {WATCH_COUNT} }}")
     before = {process: cpu_s(process) for process in (dashboard, peer)}
     sent, alerts_s = drive(cars, units)
-    wait_for(lambda: received(web) - filled >= sent, 600)
+    catch_up(web, filled + sent)
     load = {process: (cpu_s(process) - then) / SECONDS for process, then in before.items()}
     time.sleep(3)
     shown_s = page.evaluate("shown")
