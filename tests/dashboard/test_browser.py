@@ -261,6 +261,7 @@ def test_someone_makes_an_account_signs_in_and_is_told_when_signed_out(page, das
     expect(page.locator("output")).to_have_text("The name or the password is wrong.")
     sign_in("twelve characters")
     page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("heading")).to_have_text(["Sign in to Ethanose"])
     page.get_by_label("Name").fill("depot")
     sign_in("twelve characters")
     expect(page.locator("footer")).to_contain_text("Signed in as depot")
