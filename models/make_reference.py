@@ -17,6 +17,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from ethanose.cabin import SENSORS
 from ethanose.calibration.scoring import CleanWindows
 from ethanose.calibration.survey import unfitted
+from ethanose.calibration.threshold import LOWEST
 from ethanose.detection import FrontEnd, Model, Recording
 from ethanose.detection.baseline.clean_air import CleanAir
 from ethanose.detection.decision.features import PAST_NAMES, Features, FeatureTable, Present
@@ -30,10 +31,8 @@ from ethanose.training.search.selection import Settings
 
 SPEC = unfitted(SENSORS, "counts", FrontEnd(), 0.5, 5.0, recipe.WARM_UP_S)
 OPTIONS = recipe.Options(
-    planted=5000, leaders=24, search=Settings(searches=100, generations=20, genes=8)
+    planted=8000, leaders=24, search=Settings(searches=100, generations=20, genes=8)
 )
-# Right for quiet air. The roughest rig here needs more, and `calibrate` raises it for such a one.
-THRESHOLD = -0.7
 VECTORS = 500  # so that the model is small on a unit
 CARS = range(1000, 1024)
 COUNTS = (7, 1, 2, 7, 1, 3, 7, 5, 2, 1, 7)  # of sensors, car after car
@@ -69,7 +68,7 @@ def rigs(real: Sequence[Recording]) -> Iterator[list[Recording]]:
         columns = np.random.default_rng(car).permutation(7)[: COUNTS[turn % len(COUNTS)]].tolist()
         # Keener sensors than these smell sober people as strongly as a drink.
         drives = [
-            simulate(name, car, day, knee_ppm=5.0 + turn) for day, name in enumerate(SCENARIOS)
+            simulate(name, car, day, knee_ppm=8.0 + turn / 2) for day, name in enumerate(SCENARIOS)
         ]
         drives = [noisy(each) for each in drives] if turn % 7 == 3 else drives
         yield [part_of(each, columns, 40 if turn % 8 == 7 else 1) for each in drives]
@@ -102,14 +101,15 @@ def pruned(svm: Svm) -> Svm:
 
 
 def make(real: Sequence[Recording]) -> Model:
-    """One rig in five is left uncalibrated, as a new unit is."""
+    """One rig in five is left uncalibrated, as a new unit is. The threshold is that for quiet air;
+    `calibrate` raises it where an owner's air is rougher."""
     air = CleanWindows.joined(
         clean_windows(each, turn % 5 < 4) for turn, each in enumerate(rigs(real))
     )
     width = len(SPEC.feature_names)
     fitted = recipe.learn(air, SPEC, OPTIONS, range(width - len(PAST_NAMES), width))
     model = recipe.described(fitted.model, air.surveys, fitted.selection, OPTIONS)
-    return structs.replace(model, svm=pruned(model.svm), threshold=THRESHOLD, calibrated=False)
+    return structs.replace(model, svm=pruned(model.svm), threshold=LOWEST, calibrated=False)
 
 
 if __name__ == "__main__":

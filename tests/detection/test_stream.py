@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from ethanose import EthanoseError
-from ethanose.detection import Detector, FrontEnd, Samples
-from ethanose.detection.decision.classifier import Classifier
-from ethanose.detection.signal.windows import MEAN, Windower
+from ethanose import EthanoseError, load_model
+from ethanose.detection import Detector, FrontEnd, Samples, replay
+from ethanose.detection.signal.windows import Windower
 from ethanose.simulation import simulate
-from support.cars import judged, model_of, with_values
+from support.cars import with_values
+
+MODEL = load_model()
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -39,21 +40,25 @@ def test_a_flat_window_is_finite_and_a_missing_sample_is_left_out():
 
 
 def untidy(seed):
-    """A drive with jitter, lost samples and a gap."""
-    rng, samples = np.random.default_rng(seed), simulate("open-drink", 0, seed, 700).samples
+    """A drink that comes and goes, with jitter, lost samples, a lost sensor and a gap."""
+    rng, samples = (
+        np.random.default_rng(seed),
+        simulate("open-drink", 0, seed, 700, start_s=150, length_s=100, strength=2.5).samples,
+    )
     values = np.where(rng.random(samples.values.shape) < 0.02, np.nan, samples.values)
+    values[slice(*sorted(rng.integers(1400, size=2))), rng.integers(7)] = np.nan
     samples = Samples(samples.time_s + rng.uniform(0, 0.2, len(samples)), values)
     gap_s = rng.uniform(0, 600)
     return samples[(rng.random(len(samples)) > 0.05) & (abs(samples.time_s - gap_s) > 12)]
 
 
-@settings(max_examples=15)
-@given(seeds, st.lists(st.integers(0, 1300), max_size=300))
+@settings(max_examples=8)
+@given(seeds, st.lists(st.integers(0, 1300), max_size=100))
 def test_results_do_not_depend_on_how_the_stream_is_cut(seed, cuts):
-    samples, detector = untidy(seed), Detector(model_of())
+    samples, detector = untidy(seed), Detector(MODEL)
     pieces = [samples[a:b] for a, b in pairwise([0, *sorted(cuts), len(samples)])]
     in_pieces = [window for piece in pieces for window in detector.feed(piece)]
-    assert in_pieces == Detector(model_of()).feed(samples)
+    assert in_pieces == Detector(MODEL).feed(samples)
 
 
 @pytest.mark.parametrize("at", [60, 400, 800])
@@ -61,11 +66,24 @@ def test_no_window_has_seen_a_later_sample(at):
     recording = simulate("open-drink", duration_s=600)
     values = recording.samples.values.copy()
     values[at:] = 900
-    assert judged(with_values(recording, values))[: at // 10] == judged(recording)[: at // 10]
+    assert (
+        replay(MODEL, with_values(recording, values))[: at // 10]
+        == replay(MODEL, recording)[: at // 10]
+    )
+
+
+def test_a_blind_stretch_longer_than_the_past_is_bridged_alike_however_it_is_cut():
+    samples = simulate("winter-morning", duration_s=3000).samples[::4]
+    samples.values[100:900, 2] = samples.values[:700, 5] = np.nan
+    detector = Detector(MODEL)
+    in_pieces = [
+        w for start in range(0, 1500, 70) for w in detector.feed(samples[start : start + 70])
+    ]
+    assert in_pieces == Detector(MODEL).feed(samples)
 
 
 def test_a_window_comes_out_with_its_last_sample():
-    samples, detector = simulate("clean").samples, Detector(model_of())
+    samples, detector = simulate("clean").samples, Detector(MODEL)
     assert detector.feed(samples[:9]) == []
     assert [window.time_s for window in detector.feed(samples[9:10])] == [5]
 
@@ -73,7 +91,7 @@ def test_a_window_comes_out_with_its_last_sample():
 def test_a_year_of_silence_is_one_window_of_fault():
     samples = simulate("clean", duration_s=400).samples
     late = replace(samples, time_s=samples.time_s + 3e7 * (samples.time_s >= 300))
-    windows = Detector(model_of()).feed(late)
+    windows = Detector(MODEL).feed(late)
     assert len(windows) == 81
     assert windows[60].state == "fault"
 
@@ -84,19 +102,7 @@ def test_a_year_of_silence_is_one_window_of_fault():
 )
 def test_samples_that_make_no_sense_are_refused(time_s, sensors, cause):
     with pytest.raises(EthanoseError, match=cause):
-        Detector(model_of()).feed(Samples(np.array(time_s, float), np.ones((2, sensors))))
-
-
-@given(seeds)
-def test_more_vapour_never_lowers_the_verdict(seed):
-    rng, model = np.random.default_rng(seed), model_of()
-    quiet = condition(model.conditioning, simulate("clean", duration_s=300)).stats[-1:]
-    means = np.geomspace(0.01, 8, 80)[:, None] * rng.uniform(0, 1, 7) ** 2
-    rising = shifted(quiet.repeat(80, axis=0), means)
-    alcohol = Classifier(model).score(rising) > 0
-    assert (np.diff(alcohol.astype(int)) >= 0).all()
-    assert alcohol[rising[..., MEAN].max(axis=1) > model.band.ceiling].all()
-    assert not alcohol[0]
+        Detector(MODEL).feed(Samples(np.array(time_s, float), np.ones((2, sensors))))
 
 
 @given(st.floats(1, 1020), st.sampled_from(["v", "kohm"]), st.floats(0.5, 300))

@@ -41,8 +41,7 @@ def test_clean_air_moves_between_days_as_a_real_sensor_did():
     levels = np.array(
         [log_conductance(Drive(drive=day, duration_s=30, warm=True)).mean(0) for day in range(60)]
     )
-    real = np.ptp(FrontEnd().log_conductance(np.array([169.0, 329.0]), "counts"))
-    assert np.ptp(levels, axis=0) == pytest.approx(real, rel=0.25)
+    assert np.exp(np.ptp(levels, axis=0)) == pytest.approx(2.1, abs=0.45)
     assert 0.6 < np.corrcoef(levels.T)[0, 1] < 0.97  # part common, part each sensor's own
 
 
@@ -54,10 +53,24 @@ def test_sensors_on_one_day_differ_up_to_about_three_times():
     assert 2 < np.median(spreads) < 3 < max(spreads) < 4
 
 
-def test_noise_is_a_count_or_two():
-    counts = record(Drive(warm=True)).samples.values
-    noise = np.diff(counts, axis=0).std(axis=0) / np.sqrt(2)
-    assert ((noise > 1.25) & (noise < 2.25)).all()
+def test_cars_span_the_noise_the_sensitivity_and_the_warm_ups_that_real_sensors_showed():
+    drives = [Drive(car=car, duration_s=600) for car in range(40)]
+    noise = [
+        np.diff(record(each).samples.values[800:], axis=0).std() / np.sqrt(2) for each in drives
+    ]
+    assert (min(noise), max(noise)) == pytest.approx((0.45, 1.8), rel=0.25)
+    at_210_ppm = [each.sensors.ratio(210).mean() for each in drives]
+    assert (min(at_210_ppm), max(at_210_ppm)) == pytest.approx((5, 55), rel=0.3)
+    starts = np.exp([(levels[30] - levels[-1]).mean() for levels in map(log_conductance, drives)])
+    assert max(starts[1::2]) < 1.1 < 1.5 < min(starts[::2])
+
+
+def test_restless_air_wanders_as_a_moving_car_did():
+    def change(**how):
+        levels = log_conductance(Drive(duration_s=20_000, warm=True, **how))[::1200]
+        return np.diff(levels, axis=0).std()
+
+    assert (change(), change(restless=True)) == pytest.approx((0.03, 0.1), rel=0.35)
 
 
 def test_a_sensor_rises_in_about_25_s_and_falls_in_about_a_minute():
@@ -69,7 +82,7 @@ def test_a_sensor_rises_in_about_25_s_and_falls_in_about_a_minute():
         excess /= between(excess, 700, 900).mean()
         rises.append(np.argmax(between(excess, 300, 900) > 0.63) / 2)
         falls.append(np.argmax(between(excess, 900, 1800) < 0.37) / 2)
-        assert between(excess, 1190, 1210).mean() > 0.02  # the long tail
+        assert 0 < between(excess, 1190, 1210).mean() < 0.033  # the tail
     air_s = 5  # the plume's own delay
     assert np.median(rises) - air_s == pytest.approx(25, abs=5)
     assert 40 < np.median(falls) - air_s < 60

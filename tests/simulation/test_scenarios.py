@@ -25,7 +25,9 @@ from ethanose.simulation import (
 from support.simulated_cabin import between, over_clean_air
 
 CLEAN = {"clean", "winter-morning", "long-parked", "supply-dip", "window-open", "gap"}
-NO_DRINK = CLEAN | {"heaters-off", "sanitiser", "exhaust"}
+NO_DRINK = CLEAN | {"heaters-off", "sanitiser", "exhaust", "occupied", "washer-fluid", "deliveries"}
+NO_DRINK |= {"winter-sanitiser", "winter-washer-fluid", "window-shut", "warm-vent"}
+NO_DRINK |= {"thermometer-dies", "thermometer-asleep"}
 
 
 def nearest(drive):
@@ -111,12 +113,16 @@ def test_a_cabin_that_warmed_during_an_exposure_ends_higher_in_clean_air():
 
 def test_breath_depends_on_ventilation():
     names = ["breath-recirculating", "breath-low-fan", "breath-high-fan"]
-    shut, low, high = (between(over_clean_air(describe(each)), 3000, 3600).mean() for each in names)
+    shut, low, high = (
+        between(over_clean_air(describe(each, knee_ppm=17)), 3000, 3600).mean() for each in names
+    )
     assert 1.7 > shut > 1.35 > low > high > 1
 
 
 def test_sanitiser_is_strong_and_fades_while_exhaust_reaches_every_sensor():
-    sanitiser = over_clean_air(describe("sanitiser", start_s=300, air_changes_per_h=30))
+    sanitiser = over_clean_air(
+        describe("sanitiser", start_s=300, air_changes_per_h=30, knee_ppm=17)
+    )
     assert between(sanitiser, 340, 380).mean() > 3
     assert between(sanitiser, 1400, 1500).mean() < 1.05
     exhaust = between(over_clean_air(describe("exhaust", start_s=300)), 440, 480).mean(axis=0)
@@ -126,7 +132,8 @@ def test_sanitiser_is_strong_and_fades_while_exhaust_reaches_every_sensor():
 
 def test_an_open_window_and_a_supply_dip_pass():
     window = over_clean_air(describe("window-open", start_s=300))
-    assert between(window, 380, 420).mean() == pytest.approx(0.74, abs=0.01)
+    draughts = between(window, 380, 420).mean(axis=0)
+    assert 0.73 < draughts.min() < draughts.max() - 0.03 < 0.87
     assert between(window, 500, 600).mean() == pytest.approx(1, abs=0.01)
     drive = describe("supply-dip", start_s=300, with_supply=True)
     assert (record(drive).samples.supply_v < 4).sum() == 4

@@ -1,21 +1,29 @@
-"""Simulated cars with a trained model each, and short ways to say what a detector did."""
+"""Simulated cars with a model each, and short ways to say what a detector did."""
 
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from ethanose import load_model
+from ethanose.calibration.fitting import calibrate
 from ethanose.detection import Detector
-from ethanose.simulation import record, varied_drives
+from ethanose.simulation import record, simulate, varied_drives
 from ethanose.training.recipe import Options, train
 from ethanose.training.search.selection import Settings
 
-QUICK = Options(jobs=1, search=Settings(searches=4, generations=4))
+QUICK = Options(jobs=1, planted=300, search=Settings(searches=4, generations=4))
+
+
+@cache
+def trained(car=0):
+    return train([record(drive) for drive in varied_drives(8, car)], Options(jobs=1))
 
 
 @cache
 def model_of(car=0):
-    return train([record(drive) for drive in varied_drives(8, car, duration_s=1200)], QUICK)
+    """The shipped model, calibrated on three ordinary drives."""
+    return calibrate(load_model(), [simulate("clean", car, 900 + day) for day in range(3)])
 
 
 def judged(recording, car=0, memory=None):

@@ -2,16 +2,9 @@
 
 from ethanose.detection import Detector
 from ethanose.simulation import describe, record_power_ons, simulate
+from support.cars import kinds, states
 
 STAYS = ["raised", "sustained"]
-
-
-def kinds(windows):
-    return [window.alert.kind for window in windows if window.alert]
-
-
-def states(windows, start_s=0, end_s=float("inf")):
-    return {window.state for window in windows if start_s <= window.time_s <= end_s}
 
 
 def quiet(drive, windows):

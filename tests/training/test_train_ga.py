@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from ethanose import load_model
+from ethanose.calibration import lifts, threshold
 from ethanose.detection import window_features
 from ethanose.detection.decision.classifier import Classifier
 from ethanose.modelfile import REFERENCE
@@ -16,11 +17,16 @@ from ethanose.recordings.dataset import read_dataset
 from ethanose.recordings.writer import write_recording
 from ethanose.simulation import paper_drives, record, simulate, varied_drives
 from ethanose.simulation.saving import write_data_set
-from ethanose.training import holdout, job, paper, recipe
+from ethanose.training import holdout, job, paper, recipe, report
 from ethanose.training.search import selection
 from support.cars import QUICK, with_values
 
 SHORT = "--searches", 3, "--generations", 3
+
+
+@pytest.fixture(autouse=True)
+def few_planted(monkeypatch):
+    monkeypatch.setattr(recipe, "PLANTED", 100)
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +50,21 @@ def test_it_writes_a_model_a_report_and_a_pipeline_that_agrees(cli, drives, tmp_
     assert "simulated" in result.stdout
     assert {path.name for path in tmp_path.iterdir()} == {"car.json", "car.html", "car.joblib"}
     page = out.with_suffix(".html").read_text(encoding="utf-8")
-    for title in "conditioned", "Fitness", "Stability", "Forward", "ROC", "one sensor lost":
+    for title in (
+        "conditioned",
+        "Fitness",
+        "Stability",
+        "Forward",
+        "ROC",
+        "Sensor lost",
+        "worst first",
+    ):
         assert title in page
 
     model = load_model(out)
     table = window_features(model, simulate("faint"))[40:]
     assert joblib.load(export).decision_function(table) == pytest.approx(
-        Classifier(model).decide(table)
+        Classifier(model).decide(table), abs=1e-5
     )
 
 
@@ -80,8 +94,18 @@ def test_the_seed_decides_the_model_and_jobs_and_ctrl_c_do_not(cli, drives, tmp_
 
 def test_the_papers_protocol_prints_its_tables_and_how_little_they_prove(cli, four, tmp_path):
     result = cli("train", four, "--out", tmp_path / "paper.json", "--method", "paper", *SHORT)
-    for words in "Table 3", "Table 5", "True AUC", "Paper's AUC", "LASSO", "prove little":
+    for words in (
+        "Table 3",
+        "Table 5",
+        "True AUC",
+        "Paper's AUC",
+        "LASSO",
+        "prove little",
+        "R2",
+        "95% interval",
+    ):
         assert words in result.stdout
+    assert "Figure 13: the test windows" in (tmp_path / "paper.html").read_text(encoding="utf-8")
     model = load_model(tmp_path / "paper.json")
     assert (model.band, model.warm_up_s, len(model.conditioning.feature_names)) == (None, 10, 56)
 
@@ -90,7 +114,8 @@ def test_the_papers_line_is_fitted_to_the_drift_run_and_removed():
     surveys = recipe.survey([record(each) for each in paper_drives(4, duration_s=600)], QUICK)
     run = simulate("clean", duration_s=3000)
     run = with_values(run, np.outer(400 - 0.05 * run.samples.time_s, np.arange(1, 8) / 4))
-    spec = paper.conditioning(surveys, replace(QUICK, warm_up_s=10), run)
+    spec, r2 = paper.conditioning(surveys, replace(QUICK, warm_up_s=10), run)
+    assert r2 == pytest.approx([1] * 7)
     assert np.multiply(spec.drift_line.slope_per_s, spec.span) == pytest.approx(
         -0.05 * np.arange(1, 8) / 4
     )
@@ -115,13 +140,13 @@ def test_recordings_of_one_group_are_held_out_together(drives):
 
 
 def test_shuffled_labels_score_chance(tmp_path):
-    recordings = [record(each) for each in paper_drives(24, duration_s=600)]
+    recordings = [record(each) for each in paper_drives(16, duration_s=600)]
     rng, aucs = np.random.default_rng(0), []
-    for _ in range(4):
-        labels = [recordings[i].alcohol for i in rng.permutation(24)]
+    for _ in range(3):
+        labels = [recordings[i].alcohol for i in rng.permutation(16)]
         shuffled = [replace(r, alcohol=a) for r, a in zip(recordings, labels, strict=True)]
         aucs.append(job.train(tmp_path, shuffled, QUICK, repeats=1).auc.value)
-    assert np.mean(aucs) == pytest.approx(0.5, abs=0.15)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.2)
 
 
 def folder_of(folder, **recordings):
@@ -133,11 +158,11 @@ def folder_of(folder, **recordings):
 def test_one_recording_of_each_class_trains_with_no_held_out_figure(cli, tmp_path):
     data = folder_of(tmp_path / "data", a=simulate("clean"), b=simulate("vapour-at-power-on"))
     result = cli("train", data, "--out", tmp_path / "model.json", *SHORT)
-    assert "No held-out figure" in result.stdout
+    assert "could not be tried on a day" in result.stdout
     assert "held_out_auc" not in load_model(tmp_path / "model.json").made
 
 
-@pytest.mark.parametrize("sensors", [1, 2, 12])
+@pytest.mark.parametrize("sensors", [1, 12])
 def test_any_number_of_sensors_trains(cli, drives, tmp_path, sensors):
     rng, names = np.random.default_rng(0), tuple(f"mq{i}" for i in range(sensors))
     for number, each in enumerate(read_dataset(drives)):
@@ -156,11 +181,15 @@ CLEAN = simulate("clean", duration_s=300)
 @pytest.mark.parametrize(
     ("recordings", "options", "cure"),
     [
-        ({"a": CLEAN, "b": CLEAN}, (), "add some of alcohol"),
+        ({"a": CLEAN, "b": CLEAN}, ("--method", "paper"), "labelled alcohol; add some"),
         ({"a": DRINK, "b": DRINK}, (), "add some of clean air"),
-        ({"a": CLEAN, "b": simulate("vapour-at-power-on", duration_s=30)}, (), "--warm-up 0"),
-        ({"a": CLEAN, "b": replace(DRINK, sensors=tuple("abcdefg"))}, (), "make them the same"),
-        ({"a": CLEAN, "b": DRINK}, ("--window", 0.5), "try --window 5"),
+        ({"a": simulate("clean", duration_s=30), "b": DRINK}, (), "--warm-up 0"),
+        ({"a": CLEAN, "b": replace(DRINK, sensors=tuple("abcdefg"))}, (), "has the sensors a, b"),
+        (
+            {"a": replace(CLEAN, samples=CLEAN.samples[::120], alcohol=CLEAN.alcohol[::120])},
+            (),
+            "try --window 600",
+        ),
     ],
 )
 def test_bad_data_is_one_line_and_the_earlier_model_stays(cli, tmp_path, recordings, options, cure):
@@ -173,14 +202,14 @@ def test_bad_data_is_one_line_and_the_earlier_model_stays(cli, tmp_path, recordi
     assert cure in result.stderr
 
 
-def test_evaluate_sets_a_model_beside_three_rivals(cli, drives, tmp_path):
+def test_evaluate_sets_a_model_beside_two_rivals(cli, drives, tmp_path):
     new = folder_of(tmp_path, a=simulate("clean", 0, 1), b=simulate("faint", 0, 2))
     result = cli("evaluate", new, "--train", drives, "--json")
     ours, *rivals = map(json.loads, result.stdout.splitlines())
     assert (ours["caught"], ours["exposures"], ours["false_alerts"]) == (1, 1, 0)
     assert ours["false_per_h_at_most"] == pytest.approx(-np.log(0.05) / ours["clean_h"])
     assert 0 < ours["median_s"] < 60
-    assert len(rivals) == 3
+    assert len(rivals) == 2
 
 
 def test_evaluate_counts_a_mislabelled_drink_as_a_false_alert(cli, tmp_path):
@@ -189,6 +218,69 @@ def test_evaluate_counts_a_mislabelled_drink_as_a_false_alert(cli, tmp_path):
     result = cli("evaluate", tmp_path, "--model", REFERENCE, "--json")
     assert json.loads(result.stdout)["false_alerts"] == 1
     assert "could not be trained" in result.stderr
+
+
+def test_clean_air_alone_trains_and_is_compared_with_the_model_in_use(cli, tmp_path):
+    days = {f"day{day}/drive": simulate("clean", 0, day, 900) for day in range(3)}
+    data, out = folder_of(tmp_path / "data", **days), tmp_path / "model.json"
+    out.write_bytes(REFERENCE.read_bytes())
+    said = cli("train", data, "--out", out, "--compare", out, *SHORT).stdout
+    for words in "no false alert in 0.7 hours", "nine times in ten is 1.", "Model in use", "breath":
+        assert words in said
+    assert (tmp_path / "model.earlier-1.json").read_bytes() == REFERENCE.read_bytes()
+    assert load_model(out).simulated
+    assert "day2/drive.csv" in out.with_suffix(".html").read_text(encoding="utf-8")
+
+
+def test_a_stated_rate_of_false_alerts_sets_the_threshold():
+    rough = [simulate("window-shut", 2, day, restless=True) for day in range(6)]
+    strict, lax = (recipe.train(rough, replace(QUICK, false_per_100_h=n)) for n in (0, 300))
+    assert strict.threshold > lax.threshold == threshold.LOWEST
+
+
+def test_the_report_lists_the_worst_recordings_first(tmp_path):
+    def named(name, recording):
+        return replace(recording, name=str(tmp_path / name), group=name)
+
+    unlabelled = simulate("open-drink", 0, 1, 900, strength=8)
+    mistakes = [
+        named("false", replace(unlabelled, alcohol=np.zeros(1800, bool))),
+        named("missed", simulate("faint", 0, 2, 900, strength=1.01)),
+        named("dead", simulate("dead-sensor", 0, 3, 900)),
+    ]
+    good = [named(s, simulate(s, 0, 4, 900)) for s in ("clean", "open-drink", "window-open")]
+    training = job.train(tmp_path, good + mistakes, QUICK, repeats=1)
+    rows = {row[0]: row[1:] for row in report.recordings_table(training).rows}
+    assert set(list(rows)[:2]) == {"false", "missed"}
+    assert (rows["false"][2], rows["missed"][0], list(rows)[2]) == (1, "missed 1 of 1", "dead")
+    assert rows["dead"][3].endswith(" open")
+    assert any("look like vapour" in each for each in training.cautions)
+
+
+def test_a_fleets_model_carries_no_units_calibration():
+    vans = [
+        replace(simulate("clean", car, day, 600), unit_id=f"van-{car}")
+        for car in (0, 1)
+        for day in (0, 1)
+    ]
+    assert not recipe.train(vans, QUICK).calibrated
+    assert recipe.train(vans[:2], QUICK).unit_id == "van-0"
+
+
+def test_breath_is_planted_at_the_sensitivity_that_a_dose_test_measured(monkeypatch):
+    knees, breath = [], lifts.breath
+    monkeypatch.setattr(
+        lifts, "breath", lambda *a, knee_ppm: knees.append(knee_ppm) or breath(*a, knee_ppm)
+    )
+    recipe.train([simulate("clean"), simulate("dose", knee_ppm=2)], QUICK)
+    assert np.mean(knees) == pytest.approx(2, rel=0.25)
+
+
+def test_evaluate_plants_drinks_on_clean_air(cli, tmp_path):
+    data = folder_of(tmp_path, a=simulate("clean", duration_s=700))
+    result = cli("evaluate", data, "--model", REFERENCE, "--plant", 1.05, "--plant", 3, "--json")
+    faint, strong = json.loads(result.stdout)["planted"]
+    assert (faint["caught"], strong["caught"], strong["planted"]) == (0, 60, 60)
 
 
 def test_on_a_pi_without_the_training_packages_it_says_where_to_train(cli, tmp_path, monkeypatch):

@@ -19,9 +19,10 @@ def _approach(time_s: Floats, tau_s: Floats | float) -> Floats:
 
 
 def _plume(rng: Generator, time_s: Floats, sensors: int, flicker: float) -> Floats:
-    """Each sensor's share of a source's plume as it sways. One sensor is the nearest."""
+    """Each sensor's share of a source's plume as it sways. Two sensors are near it."""
     share = np.exp(-rng.uniform(0, 3, sensors))
-    share[rng.integers(sensors)] = 1.0
+    share[:2] = [1.0, rng.uniform(0.25, 1)][:sensors]
+    rng.shuffle(share)
     # A sensor smooths the sway over 10 to 25 s.
     step_s = max(rng.uniform(10, 25), float(np.ptp(time_s[:2])))
     knots_s = np.arange(time_s[0, 0], time_s[-1, 0] + 2 * step_s, step_s)
@@ -56,7 +57,7 @@ def breath(rng: Generator, time_s: Floats, sensors: int, knee_ppm: Floats | None
 
 def draught(rng: Generator, time_s: Floats, sensors: int) -> Floats:
     """A window that is shut at time 0, and may have been open since power-on."""
-    depth = rng.uniform(0.2, 0.32) * rng.uniform(rng.choice([0.3, 0.6, 1.0]), 1, sensors)
+    depth = rng.uniform(0.18, 0.3) * rng.uniform(rng.choice([0.3, 0.6, 1.0]), 1, sensors)
     tau_s = log_uniform(rng, 4, 18)
     return depth * (
         _approach(time_s, tau_s) - _approach(time_s + log_uniform(rng, 100, 20_000), tau_s)
@@ -78,9 +79,9 @@ def warming(rng: Generator, time_s: Floats, sensors: int) -> Floats:
     lift = depth * (
         (steady if rng.random() < 0.6 else _approach(time_s, rng.uniform(250, 700))) - 1
     )
-    if sensors > 2 and rng.random() < 0.4:
+    if sensors > 2 and rng.random() < 0.55:
         i = rng.integers(sensors)
-        lift[:, [i]] = (depth[i] + 0.12) * _approach(time_s, log_uniform(rng, 90, 300)) - depth[i]
+        lift[:, [i]] = (depth[i] + 0.12) * _approach(time_s, log_uniform(rng, 45, 250)) - depth[i]
     return lift
 
 

@@ -17,7 +17,7 @@ from ethanose.detection.signal.past import PAST_S, Trace, windows_in
 from ethanose.detection.signal.windows import KURTOSIS, MAX, MIN, RANGE, SKEWNESS, STD, VARIANCE
 
 Lift = Callable[[Generator, Floats, int], Floats]
-_CALM = 0.15  # a harmless rise is planted only where the recording's own is smaller than this
+_CALM = 0.12  # a harmless rise is planted only where the recording's own is smaller than this
 
 
 class Episode(NamedTuple):
@@ -159,7 +159,7 @@ class Planter:
     def _another_day(self, over: Floats, reach: Floats, harmless: bool, high: bool) -> Floats:
         """What to add to every level, to move the recording to another day within the range."""
         rng, today, reach = self._rng, np.fmin.reduce(over), np.fmax.reduce(reach)
-        common = rng.uniform(0.3, 1.0) if high else rng.normal(0, 0.25)
+        common = rng.uniform(0.3, 1.0) if high else rng.normal(-0.1, 0.32)
         wanted = reach * (common + rng.normal(0, 0.12, len(reach)))
         return np.nan_to_num(np.minimum(wanted, reach - 0.05) - today)
 

@@ -65,7 +65,9 @@ class CleanWindows:
         return (np.random.default_rng(seed).permutation(len(names)) % count)[groups]
 
     def _scores(self, classifier: Classifier, i: int) -> Floats:
-        features, kept = self.features[i], self.harmless[i]
+        """NaN also while vapour that was left out is still in a window's past."""
+        survey, features, kept = self.surveys[i], self.features[i], self.harmless[i]
+        kept = kept & ~recovering(survey.clean & ~kept, survey.windows.end_s)
         scores = np.full(len(kept), np.nan)
         scores[kept] = classifier.score(features.table[kept], features.strongest[kept])
         return scores

@@ -93,10 +93,10 @@ class Conditioner:
         self, time_s: float, fields: list[list[float]], extras: list[float]
     ) -> tuple[Air, list[tuple[float, ...]], float]:
         spec, warm_up, (temperature_c, humidity_pct, supply_v) = self._spec, self._warm_up, extras
-        starting = not self._started and len(warm_up.since_s) == len(fields)
-        self._climate.step(
-            temperature_c, humidity_pct, spec.window_s, starting or not time_s > spec.window_s
+        starting = time_s <= spec.window_s or (
+            not self._started and len(warm_up.since_s) == len(fields)
         )
+        self._climate.step(temperature_c, humidity_pct, spec.window_s, starting)
         window = list(map(WindowShape._make, fields))
         health, fault, believed = self._check(time_s, window, supply_v)
         levels = {i: window[i].level + self._climate.offset for i in believed}
@@ -112,19 +112,27 @@ class Conditioner:
         elif not warming:
             self._warm_since_s = min(self._warm_since_s, time_s)
 
-        rows: list[tuple[float, ...]] = []
-        for i, wire in enumerate(self._health.wires):
-            level, warm = levels.get(i, math.nan), i not in warm_up.since_s
-            if warm and i in self._unknown and level == level:
-                self._stand_in(i, level, time_s)
-            scored = waited and (warm or i in to_fall)
-            doubt = 2 * wire.jitter + 1.5 * to_fall.get(i, 0.0)
-            now = level if warm else math.nan, level if scored else math.nan
-            if warm and level == level:
-                self._past_from_s[i] = min(self._past_from_s[i], time_s)
-            past_s = time_s - self._past_from_s[i] if now[0] == now[0] else math.nan
-            rows.append((*now, doubt, past_s, self._usual[i], self._top[i]))
+        rows = [
+            self._row(i, time_s, levels.get(i, math.nan), to_fall.get(i), waited)
+            for i in range(len(window))
+        ]
         return Air(time_s, health, fault, warming), rows, max(time_s - self._warm_since_s, 0.0)
+
+    def _row(
+        self, sensor: int, time_s: float, level: float, to_fall: float | None, waited: bool
+    ) -> tuple[float, ...]:
+        """The level to remember, then the sensor's first five fields of `Present`."""
+        remembered = past_s = math.nan
+        warm = sensor not in self._warm_up.since_s
+        if warm and level == level:
+            if sensor in self._unknown:
+                self._stand_in(sensor, level, time_s)
+            self._past_from_s[sensor] = min(self._past_from_s[sensor], time_s)
+            remembered, past_s = level, time_s - self._past_from_s[sensor]
+        # During the surge, vapour that the rest of it cannot explain is still seen.
+        scored = level if waited and (warm or to_fall is not None) else math.nan
+        doubt = 2 * self._health.wires[sensor].jitter + 1.5 * (to_fall or 0.0)
+        return remembered, scored, doubt, past_s, self._usual[sensor], self._top[sensor]
 
     def _check(
         self, time_s: float, window: list[WindowShape], supply_v: float

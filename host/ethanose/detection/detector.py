@@ -89,8 +89,10 @@ class Detector:
                 break
         count = len(verdicts)
         self._past.keep(trace, airs[count - 1].time_s, block.remembered[rows][:count])
-        if ended:  # a cabin is aired by opening a window, so the level may yet rebound
-            self._past.cap(now.levels[count - 1] + tuning.DRAUGHT)
+        if ended:
+            # The exposure's heights would hide the next one. But a cabin is aired by opening a
+            # window, so the level may yet rebound.
+            self._past.replace(block.remembered[rows][count - 1] + tuning.DRAUGHT)
         return self._windows(airs, verdicts, block.raw[rows][:count], (now.levels - lines)[:count])
 
     def _step(self, air: Air, score: float | None, moment: Moment, line: Floats) -> Verdict:
@@ -100,9 +102,9 @@ class Detector:
             baseline.look_for_last_exposure(moment)
         exposure = baseline.exposure
         if exposure and score is not None:
-            left = exposure.step(air.time_s, levels - moment.now.doubt[moment.row], score > 0)
-            score = score if self.model.band is None else max(score, left)
-        course = exposure.course(over=not (score or 0) > 0) if exposure else Course.UNDECIDED
+            held = exposure.step(air.time_s, levels - moment.now.doubt[moment.row], score)
+            score = score if self.model.band is None else held  # the paper's SVM is bare
+        course = exposure.trend.course(score is None or score > 0) if exposure else Course.UNDECIDED
         state, kind = policy.step(air, score, course is Course.LASTING)
         if kind is AlertKind.RAISED:
             baseline.on(Event.RAISED, moment)

@@ -56,7 +56,7 @@ class Wiring:
             case "stuck":
                 return self._stuck_at.setdefault((fault, column), counts[0, column])
             case "floating":  # the ADC's capacitor keeps most of the channel read before
-                return 0.95 * counts[:, column - 1] + noise
+                return 0.95 * counts[:, column - 1] + 0.2 * noise
             case "noisy":
                 return counts[:, column] + 0.04 * self._top_count * noise
             case "missing":

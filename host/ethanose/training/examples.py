@@ -144,7 +144,7 @@ def planted_exposures(
 
     parts = []
     for turn in range(count):
-        faint, strong = log_uniform(rng, 1.5, 1.8), log_uniform(rng, 1.8, 20.0)
+        faint, strong = log_uniform(rng, 1.48, 1.7), log_uniform(rng, 1.7, 20.0)
         match turn % 10:
             case 0:
                 episode = planter.drink(faint)

@@ -20,7 +20,7 @@ from ethanose.detection import Floats, FrontEnd, Model, Recording
 from ethanose.detection.decision.classifier import Classifier
 from ethanose.detection.decision.features import PAST_NAMES, FeatureTable
 from ethanose.detection.model import Band, Conditioning
-from ethanose.detection.tuning import SLOWEST_SAMPLE_S
+from ethanose.detection.tuning import LEVEL, SLOWEST_SAMPLE_S
 from ethanose.errors import EthanoseError
 from ethanose.evaluation.splits import group_folds
 from ethanose.progress import track
@@ -33,12 +33,13 @@ QUICK_SEARCH = Settings(searches=40, generations=12, goal=0.99, patience=10, gen
 WARM_UP_S = 45.0
 LEAST_WINDOWS = 6  # of clean air
 MOST_SENSORS = 64
+PLANTED = 2000  # exposures, and as many harmless disturbances
 FEW_WINDOWS = 1000
 _SEARCH_ROWS = 1200
 # In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
-_KERNEL_WIDTH, _COST = 2.0, 10.0
-# The SVM decides from 0.67x to 4.5x the drift line, which is as far as its examples reach.
-BAND = Band(-0.4, 1.5)
+_KERNEL_WIDTH, _COST = 2.0, 40.0
+# No exposure begins under the drift line, and one at 4.5x is beyond the SVM's examples.
+BAND = Band(-LEVEL, 1.5)
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Options:
     front_end: FrontEnd = field(default_factory=FrontEnd)
     search: Settings = QUICK_SEARCH
     false_per_100_h: float | None = None  # None: 1, or as few as catching faint drinks allows
-    planted: int = 2000  # exposures
-    leaders: int = 12  # of the search's ranking, kept beside its own choice
+    planted: int = field(default_factory=lambda: PLANTED)
+    leaders: int = 20  # of the search's ranking, kept beside its own choice
     seed: int = 0
     jobs: int = -1
     checkpoint: Path | None = None
@@ -130,10 +131,13 @@ def learn(
     planter = air.planter(rng)
     pool = _pool(air, planter, options, rng)
 
+    # Where other vapours crowd the clean air, every window is left to the SVM.
+    band = BAND if pool.mined else Band(-100.0, 100.0)
+
     def fitted(columns: Sequence[int], some: Examples) -> tuple[Model, Pipeline]:
         pipeline = svm_pipeline(columns, width=_KERNEL_WIDTH, cost=_COST if pool.mined else 1.0)
         svm = fit_svm(pipeline, some.table, some.alcohol, names)
-        return Model(conditioning=spec, svm=svm, band=BAND), pipeline
+        return Model(conditioning=spec, svm=svm, band=band), pipeline
 
     def mine(columns: Sequence[int]) -> Examples:
         for _ in range(2 if pool.mined else 0):

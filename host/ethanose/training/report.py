@@ -89,9 +89,7 @@ def write_report(training: Training, tables: Sequence[Table], path: Path) -> Non
     """`tables` are those of `tables(training)`."""
     report = Report(f"Training on {training.folder.resolve().name}", " ".join(summary(training)))
     notes = [Note(each) for each in training.cautions]
-    # Without a held-out split, the recordings are shown as the saved model judges them.
-    trials = training.splits[0] if training.splits else _own_trials(training)
-    trials = sorted(trials, key=_badness, reverse=True)
+    trials = _worst_first(training)
     if training.splits:
         report.section(
             "On groups that it had not seen",
@@ -104,7 +102,7 @@ def write_report(training: Training, tables: Sequence[Table], path: Path) -> Non
     else:
         report.section("Before you rely on it", *notes)
     by = "" if training.splits else ", as judged by the model that was trained on them"
-    report.section(f"The recordings, worst first{by}", _recordings(training, trials))
+    report.section(f"The recordings, worst first{by}", recordings_table(training))
     if training.study:
         matrices = [
             charts.confusion_matrix(f"Figure 13: the {part} windows", counts, ("clean", "alcohol"))
@@ -145,8 +143,11 @@ def _by_window(training: Training) -> list[Block]:
     ]
 
 
-def _own_trials(training: Training) -> list[Trial]:
-    return [Trial.of(training.fitted.model, each.recording) for each in training.surveys]
+def _worst_first(training: Training) -> list[Trial]:
+    """Without a held-out split, the recordings are shown as the saved model judges them."""
+    model = training.fitted.model
+    own = (Trial.of(model, each.recording) for each in training.surveys)
+    return sorted(training.splits[0] if training.splits else own, key=_badness, reverse=True)
 
 
 def _name(training: Training, recording: Recording) -> str:
@@ -175,9 +176,9 @@ def _badness(trial: Trial) -> tuple[float, ...]:
     return mistakes, len(_faulty(trial)), np.nan_to_num(each.slowest_s)
 
 
-def _recordings(training: Training, trials: Sequence[Trial]) -> Table:
+def recordings_table(training: Training) -> Table:
     rows = []
-    for trial in trials:
+    for trial in _worst_first(training):
         each = outcome([trial])
         missed = each.exposures - each.caught
         verdict = (

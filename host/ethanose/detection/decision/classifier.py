@@ -41,7 +41,7 @@ class Classifier:
             score[rows] = np.maximum(score[rows], weaker)
         score -= self._threshold
         band = self._band
-        score = np.where(strongest > band.floor, score, np.minimum(score, -_HAIR))
+        score = np.where(strongest > band.floor, score, np.minimum(score, -1.0))
         beyond = np.log1p(np.maximum(strongest - band.ceiling, 0.0))
         return np.where(beyond > 0, np.maximum(score, _HAIR) + beyond, score)
 

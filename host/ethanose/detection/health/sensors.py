@@ -21,12 +21,9 @@ class SensorHealth:
             wire.level + tuning.STEP < shape.high < self._top
             for wire, shape in zip(wires, shapes, strict=True)
         )
-        health = [wire.check(shape, rose) for wire, shape in zip(wires, shapes, strict=True)]
+        health = [w.check(s, u, rose) for w, s, u in zip(wires, shapes, usual, strict=True)]
         if supplied and all(each is Health.SHORTED for each in health):
             return [Health.SATURATED] * len(health)  # the chip works, so this is vapour
-        for i, wire in enumerate(wires):
-            if health[i] is Health.OK and wire.level < usual[i] - tuning.COLD:
-                health[i] = Health.COLD
         if self._may_lose:  # fewer than three sensors cannot outvote one another
             self._compare(health)
         return health

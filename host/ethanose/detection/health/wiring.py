@@ -71,9 +71,18 @@ class Wire:
         self.level = self.before = self._flat_at = math.nan  # this window's mean, and the last's
         self.stuck_share = 0.0  # how much of the time after which it counts as stuck has passed
         self.stepped = False  # it moved in one sample, as only a wire can
-        self._shorted = self._noisy = False
+        self._shorted = self._noisy = self._sound = False
 
-    def check(self, shape: WindowShape, others_rose: bool) -> Health:
+    def check(self, shape: WindowShape, usual: float, others_rose: bool) -> Health:
+        health = self._check(shape, others_rose)
+        if health is Health.OK and shape.level < usual - tuning.COLD:
+            health = Health.COLD
+        # The step by which a sensor comes back from a fault is not another fault.
+        self.stepped &= self._sound
+        self._sound = health is Health.OK
+        return health
+
+    def _check(self, shape: WindowShape, others_rose: bool) -> Health:
         rails, self.before, self.level, self.stepped = self._rails, self.level, shape.level, False
         if shape.level != shape.level:
             return Health.MISSING
@@ -100,7 +109,9 @@ class Wire:
 
     def _check_noise(self, shape: WindowShape) -> Health:
         moved = max(shape.high, self.before) - min(shape.low, self.before)
-        self.stepped = shape.jump > max(tuning.STEP + 8 * self.jitter, 0.8 * moved)
+        self.stepped = shape.jump > max(
+            tuning.STEP + 8 * max(self.jitter, shape.jitter), 0.8 * moved
+        )
         self._windows += 1
         gain = max(self._least_gain, 1 / self._windows)
         self.jitter += gain * (shape.jitter - self.jitter)
@@ -113,5 +124,6 @@ class Wire:
 
     def echoes(self, neighbour: "Wire") -> bool:
         """Whether it copies the channel read before it. Ripple is shared by a third one too."""
-        alike = self._unlike_last < tuning.ECHO_SHARE * min(self.jitter, self._unlike_other)
-        return alike and abs(self.level - neighbour.level) < tuning.STEP
+        alike = self._unlike_last < tuning.ECHO_SHARE * min(self._travel, self._unlike_other)
+        heard = self._windows * self._window_s >= tuning.JITTER_MEMORY_S / 2
+        return heard and alike and abs(self.level - neighbour.level) < tuning.STEP

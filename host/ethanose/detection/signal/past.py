@@ -72,7 +72,7 @@ class Past:
             blind = self._age[i] - 1 if self._last[i] == self._last[i] else self._length
             self._levels[i, max(self._length - int(blind), 0) :] = np.nan
 
-    def cap(self, highest: Floats) -> None:
-        """Take an exposure out of the past, or its heights would hide the next one."""
-        self._levels = np.where(self._levels > highest[:, None], highest[:, None], self._levels)
-        self._last = np.where(self._last > highest, highest, self._last)
+    def replace(self, levels: Floats) -> None:
+        """Make the whole past these levels, for each sensor that has one."""
+        known = levels == levels
+        self._levels[known], self._last[known] = levels[known, None], levels[known]
