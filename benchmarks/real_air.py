@@ -69,7 +69,7 @@ def driving(gas):
 
 
 def voc_index(recordings):
-    """Sensirion's VOC index, fed log resistance. Its scale and threshold are chosen with hindsight."""
+    """Sensirion's VOC index, fed log resistance, with a threshold chosen in hindsight."""
 
     def index(recording, ticks):
         samples, algorithm = recording.samples, VocAlgorithm()

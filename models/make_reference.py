@@ -56,7 +56,7 @@ def part_of(recording: Recording, columns: Sequence[int], every: int = 1) -> Rec
 
 
 def noisy(recording: Recording) -> Recording:
-    """As real sensors on a poor supply read: low, once a second, with up to nine counts of noise."""
+    """As some real sensors read: low, once a second, with up to nine counts of noise."""
     samples, rng = recording.samples[::2], np.random.default_rng(len(recording.name))
     noise = rng.normal(0, rng.uniform(1, 9, len(recording.sensors)), samples.values.shape)
     return replace(recording, samples=replace(samples, values=(samples.values / 3 + noise).round()))

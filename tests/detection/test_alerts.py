@@ -113,7 +113,7 @@ def test_an_exposure_that_is_over_does_not_hide_the_next():
 
 def test_a_drink_on_a_day_at_the_top_of_the_range_clears():
     windows = judge(air(1500, {0: 0.7, 400: 0.7, 410: 1.7, 800: 1.7, 810: 0.7}))
-    assert alerts(windows) == {410: "raised", 650: "sustained", 870: "cleared"}
+    assert alerts(windows) == {410: "raised", 650: "sustained", 865: "cleared"}
 
 
 def test_vapour_at_power_on_is_never_clear_and_ends_inside_the_range():

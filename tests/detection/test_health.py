@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.timelines import air, alerts, changes, health, judge, spoiled
+from support.timelines import air, alerts, changes, health, judge, lifted, spoiled
 
 CLEAN, EVERY = air(900), [0, 1, 2]
 CLEAR = {5: "warming_up", 45: "clear"}
@@ -95,6 +95,11 @@ def test_ripple_that_all_channels_share_is_no_echo():
     assert health(judge(replace(CLEAN, values=CLEAN.values[:, [0, 0, 0]])), 1) == {5: "ok"}
 
 
+def test_neighbours_that_rise_together_are_no_echo():
+    windows = judge(air(600, {300: 0, 400: 1.5}, shares=[1, 1, 0.3]))
+    assert health(windows, 1) == {5: "ok"}
+
+
 def test_a_step_on_every_sensor_is_vapour():
     windows = judge(spoiled(CLEAN, 300, 900, EVERY, lambda values: values + 120))
     assert alerts(windows) == {310: "raised", 550: "sustained"}
@@ -121,7 +126,7 @@ def test_a_sensor_that_reads_22_counts_is_healthy():
 
 def test_a_puff_that_comes_and_goes_in_30_s_alerts():
     windows = judge(air(600, {300: 0, 302: 2, 305: 2, 330: 0}, sensors=1, step_s=1))
-    assert (alerts(windows), health(windows, 0)) == ({310: "raised", 390: "cleared"}, {5: "ok"})
+    assert (alerts(windows), health(windows, 0)) == ({310: "raised", 385: "cleared"}, {5: "ok"})
 
 
 def test_a_puff_that_reaches_full_scale_is_saturated_and_counts():
@@ -148,7 +153,7 @@ def test_readings_that_are_low_while_the_heaters_start_are_no_fault():
 
 def test_a_sensor_that_ignores_a_lasting_drink_is_unresponsive_until_it_answers():
     deaf = air(1800, {300: 0, 320: 1, 900: 1, 910: 0, 1500: 0, 1520: 1}, shares=[1, 0, 1])
-    answers = spoiled(deaf, 1500, 1800, [1], lambda values: deaf.values[3000:, :1] + values - 242)
+    answers = lifted(deaf, {1500: 0, 1520: 1}, shares=[0, 1, 0])
     assert health(judge(answers), 1) == {5: "ok", 555: "unresponsive", 1510: "ok"}
 
 

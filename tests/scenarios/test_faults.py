@@ -9,6 +9,11 @@ from ethanose.simulation import describe, record, simulate
 from ethanose.simulation.faults import Fault
 from support.cars import alerts, judged, kinds, lifted, model_of, states, with_values
 
+# An echo is told by the noise that it copies, and a stuck sensor by the noise that it loses.
+NOISY_CAR = next(
+    car for car in range(99) if describe("clean", car).sensors.noise_counts.min() > 1.3
+)
+
 
 def overwritten(from_s, columns, code, end_s=np.inf, scenario="clean", **changes):
     recording = simulate(scenario, duration_s=900, **changes)
@@ -20,15 +25,14 @@ def overwritten(from_s, columns, code, end_s=np.inf, scenario="clean", **changes
 @pytest.mark.parametrize("kind", ["open", "shorted", "stuck", "floating", "noisy", "unresponsive"])
 @pytest.mark.parametrize("sensors", [("ch4",), ("ch2", "ch5")])
 def test_with_one_or_two_sensors_lost_it_names_them_and_goes_on(kind, sensors):
-    drive = describe("open-drink", start_s=600).plus(Fault(240, kind=kind, sensors=sensors))
-    windows = judged(record(drive))
+    drive = describe("open-drink", NOISY_CAR, start_s=600).plus(
+        Fault(240, kind=kind, sensors=sensors)
+    )
+    windows = judged(record(drive), NOISY_CAR)
     assert states(windows, 180, 600) == {"clear"}
     assert kinds(windows) == ["raised", "sustained", "cleared"]
     named = dict(zip(model_of().sensors, windows[180].health, strict=True))
-    # A quiet sensor may rest for long, so one that is stuck shows first by ignoring the drink.
-    names = {kind, "unresponsive"} if kind == "stuck" else {kind}
-    assert {s for s, h in named.items() if h != "ok"} == set(sensors)
-    assert {named[sensor] for sensor in sensors} <= names
+    assert {s: h for s, h in named.items() if h != "ok"} == dict.fromkeys(sensors, kind)
 
 
 @pytest.mark.parametrize("code", [0, 1023, np.nan])

@@ -1,4 +1,4 @@
-"""Air drawn from straight lines, and a model with one plain threshold, to test rules by the second."""
+"""Air drawn from straight lines, and a model with a plain threshold, to test by the second."""
 
 from dataclasses import replace
 

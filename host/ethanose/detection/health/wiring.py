@@ -124,6 +124,7 @@ class Wire:
 
     def echoes(self, neighbour: "Wire") -> bool:
         """Whether it copies the channel read before it. Ripple is shared by a third one too."""
-        alike = self._unlike_last < tuning.ECHO_SHARE * min(self._travel, self._unlike_other)
+        # Noise alone makes steps of twice its jitter. A shared rise in vapour does not count.
+        alike = self._unlike_last < tuning.ECHO_SHARE * min(2 * self.jitter, self._unlike_other)
         heard = self._windows * self._window_s >= tuning.JITTER_MEMORY_S / 2
         return heard and alike and abs(self.level - neighbour.level) < tuning.STEP
