@@ -111,6 +111,12 @@ def test_an_exposure_that_is_over_does_not_hide_the_next():
     assert alerts(windows) == {310: "raised", 570: "cleared", 815: "raised", 1055: "sustained"}
 
 
+def test_the_window_that_aired_the_cabin_may_be_shut_after_the_alert_has_cleared():
+    windows = judge(air(1200, {300: 0, 310: 2, 500: 2, 510: -0.1, 700: -0.1, 705: 0.2}))
+    assert alerts(windows) == {310: "raised", 565: "cleared"}
+    assert windows[115].strengths == pytest.approx([1] * 3, abs=0.02)
+
+
 def test_a_drink_on_a_day_at_the_top_of_the_range_clears():
     windows = judge(air(1500, {0: 0.7, 400: 0.7, 410: 1.7, 800: 1.7, 810: 0.7}))
     assert alerts(windows) == {410: "raised", 650: "sustained", 865: "cleared"}

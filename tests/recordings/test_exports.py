@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from ethanose.errors import EthanoseError
 from ethanose.recordings.dataset import read_dataset
 from ethanose.recordings.hints import Hints
-from ethanose.recordings.reader import read_file, read_recording
+from ethanose.recordings.reader import read_recording
+from ethanose.recordings.table import read_file
 
 NAMES = ("front", "rear")
 COUNTS = np.random.default_rng(3).integers(150, 900, (14, 2))

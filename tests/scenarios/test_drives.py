@@ -91,9 +91,9 @@ def test_two_harmless_things_together_never_hide_a_drink(events, car, day, stren
 def test_no_threshold_on_any_one_feature_could_stand_in_for_the_svm():
     def on_low_and_high_days(*scenarios):
         levels = enumerate((0.75, 1, 1.35))
-        return [simulate(s, 0, day, day_level=level) for day, level in levels for s in scenarios]
+        return [simulate(s, 1, day, day_level=level) for day, level in levels for s in scenarios]
 
-    model = trained()
+    model = trained(1)  # its sensors warm up by rising
     harmless = on_low_and_high_days("deliveries", "warm-vent", "long-parked")
     drinks = on_low_and_high_days("faint", "slow-rise", "vapour-at-power-on")
     assert [bool(alerts(replay(model, each))) for each in harmless + drinks] == [False] * 9 + [
@@ -108,9 +108,9 @@ def test_no_threshold_on_any_one_feature_could_stand_in_for_the_svm():
 
 
 def test_more_vapour_is_never_caught_later():
-    for model in trained(), model_of():
+    for model in trained(1), model_of(1):
         recordings = [
-            simulate("open-drink", strength=s, duration_s=800) for s in (1.8, 2.5, 5, 20, 1000)
+            simulate("open-drink", 1, strength=s, duration_s=800) for s in (1.8, 2.5, 5, 20, 1000)
         ]
         raised_s = [alerts(replay(model, each))[0].time_s for each in recordings]
         assert raised_s == sorted(raised_s, reverse=True)

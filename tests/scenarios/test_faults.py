@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ethanose import load_model
+from ethanose.detection import replay
 from ethanose.simulation import describe, record, simulate
 from ethanose.simulation.faults import Fault
 from support.cars import alerts, judged, kinds, lifted, model_of, states, with_values
@@ -75,3 +77,9 @@ def test_any_code_on_any_channels_gives_finite_numbers(code, columns, start_s):
         numbers = window.score, *window.readings, *window.baselines, *window.strengths
         assert np.isfinite([each for each in numbers if each is not None]).all()
         assert window.score is not None or window.state in ("fault", "warming_up")
+
+
+@pytest.mark.parametrize("car", range(8))
+def test_no_healthy_sensor_is_flagged_however_quiet_it_is(car):
+    windows = replay(load_model(), simulate("open-drink", car))
+    assert {health for window in windows for health in window.health} == {"ok"}

@@ -76,7 +76,7 @@ def command(
     from ethanose.progress import track
     from ethanose.recordings.hints import Hints
     from ethanose.recordings.importing import describe, find_sources, renamed, save, thinned
-    from ethanose.recordings.reader import read_file
+    from ethanose.recordings.table import read_file
     from ethanose.tables.zones import check_zone
 
     if plot and plot.suffix.lower() not in (".html", ".htm"):

@@ -92,7 +92,7 @@ class Detector:
         if ended:
             # The exposure's heights would hide the next one. But a cabin is aired by opening a
             # window, so the level may yet rebound.
-            self._past.replace(block.remembered[rows][count - 1] + tuning.DRAUGHT)
+            self._past.replace(block.remembered[rows][count - 1], tuning.DRAUGHT)
         return self._windows(airs, verdicts, block.raw[rows][:count], (now.levels - lines)[:count])
 
     def _step(self, air: Air, score: float | None, moment: Moment, line: Floats) -> Verdict:

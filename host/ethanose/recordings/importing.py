@@ -14,7 +14,7 @@ from ethanose.errors import EthanoseError
 from ethanose.files import check_outputs, replacing
 from ethanose.progress import track
 from ethanose.recordings.dataset import INDEX, Entry, list_folder, stem
-from ethanose.recordings.reader import ParsedFile
+from ethanose.recordings.table import ParsedFile
 from ethanose.recordings.units import UNIT_NAMES
 from ethanose.recordings.writer import EXTRAS, write_recording
 from ethanose.tables.layout import plain_name

@@ -8,7 +8,7 @@ from ethanose.detection import Recording
 from ethanose.evaluation import charts
 from ethanose.evaluation.report import Report, Table
 from ethanose.recordings.importing import describe
-from ethanose.recordings.reader import ParsedFile
+from ethanose.recordings.table import ParsedFile
 from ethanose.recordings.units import UNIT_NAMES
 
 _MOST_CHARTS = 24  # of one file; a browser draws more than this slowly

@@ -72,7 +72,8 @@ class Past:
             blind = self._age[i] - 1 if self._last[i] == self._last[i] else self._length
             self._levels[i, max(self._length - int(blind), 0) :] = np.nan
 
-    def replace(self, levels: Floats) -> None:
-        """Make the whole past these levels, for each sensor that has one."""
-        known = levels == levels
+    def replace(self, levels: Floats, dipped: float) -> None:
+        """Make it as if each sensor had fallen by `dipped` to this level, three minutes ago."""
+        known, recent = levels == levels, windows_in(180, self._window_s)
         self._levels[known], self._last[known] = levels[known, None], levels[known]
+        self._levels[known, :-recent] += dipped
