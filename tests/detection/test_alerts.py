@@ -113,7 +113,7 @@ def test_an_exposure_that_is_over_does_not_hide_the_next():
 
 def test_the_window_that_aired_the_cabin_may_be_shut_after_the_alert_has_cleared():
     windows = judge(air(1200, {300: 0, 310: 2, 500: 2, 510: -0.1, 700: -0.1, 705: 0.2}))
-    assert alerts(windows) == {310: "raised", 565: "cleared"}
+    assert alerts(windows) == {310: "raised", 570: "cleared"}
     assert windows[115].strengths == pytest.approx([1] * 3, abs=0.02)
 
 

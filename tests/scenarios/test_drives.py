@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from ethanose import load_model
-from ethanose.calibration.threshold import held
-from ethanose.detection import Detector, FrontEnd, replay, window_features
+from ethanose.detection import Detector, FrontEnd, replay
 from ethanose.simulation import (
     DoorOpen,
     Drink,
@@ -27,8 +26,9 @@ from ethanose.simulation import (
     record_power_ons,
     simulate,
 )
-from ethanose.training.recipe import Options, train
-from support.cars import alerts, judged, kinds, model_of, states, trained
+from ethanose.training.recipe import Options, fit, survey, train
+from ethanose.training.rivals import best_threshold
+from support.cars import alerts, judged, kinds, lifted, model_of, states, trained
 from support.stories import STORIES, goes_right
 
 ONE_EXPOSURE = ["raised", "sustained", "cleared"]
@@ -88,23 +88,29 @@ def test_two_harmless_things_together_never_hide_a_drink(events, car, day, stren
     assert states(judged(record(described), car), 1800) == {"alcohol"}
 
 
-def test_no_threshold_on_any_one_feature_could_stand_in_for_the_svm():
-    def on_low_and_high_days(*scenarios):
-        levels = enumerate((0.75, 1, 1.35))
-        return [simulate(s, 1, day, day_level=level) for day, level in levels for s in scenarios]
+def test_the_svm_makes_fewer_mistakes_than_the_best_threshold():
+    """In this van, wind lifts two sensors more than a faint drink does, and a window is shut."""
 
-    model = trained(1)  # its sensors warm up by rising
-    harmless = on_low_and_high_days("deliveries", "warm-vent", "long-parked")
-    drinks = on_low_and_high_days("faint", "slow-rise", "vapour-at-power-on")
-    assert [bool(alerts(replay(model, each))) for each in harmless + drinks] == [False] * 9 + [
-        True
-    ] * 9
+    def in_the_van(day, *events):
+        described = Drive((*events, WindowOpen(0, 300, ratio=0.8)), 0, day, 1200)
+        knots_s = np.cumsum(np.random.default_rng(day).uniform(60, 200, 20))
+        recording, wind = record(described), np.ones((2400, 7))
+        wind[:, :2] = np.interp(np.arange(2400) / 2, knots_s, np.resize([1, 1, 1.7], 20))[:, None]
+        return lifted(recording, wind)
 
-    def peaks(recordings):
-        tables = [window_features(model, each).T for each in recordings]
-        return np.array([[held(column, model).max() for column in table] for table in tables])
+    options = Options(jobs=1)
+    surveys = survey([in_the_van(day) for day in range(8)], options)
+    harmless = [in_the_van(day) for day in range(10, 22)]
+    places = enumerate(["cup holder", "driver seat", "rear seat"] * 4, 30)
+    drinks = [in_the_van(day, Drink(700, strength=1.7, place=place)) for day, place in places]
 
-    assert (peaks(drinks).min(axis=0) <= peaks(harmless).max(axis=0)).all()
+    def mistakes(model):
+        false = sum(bool(alerts(replay(model, each))) for each in harmless)
+        return false + sum(
+            "alcohol" not in states(replay(model, each), 700, 940) for each in drinks
+        )
+
+    assert mistakes(fit(surveys, options).model) <= 2 < mistakes(best_threshold(surveys, options))
 
 
 def test_more_vapour_is_never_caught_later():
