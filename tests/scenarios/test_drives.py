@@ -89,13 +89,13 @@ def test_two_harmless_things_together_never_hide_a_drink(events, car, day, stren
 
 
 def test_the_svm_makes_fewer_mistakes_than_the_best_threshold():
-    """In this van, wind lifts two sensors more than a faint drink does, and a window is shut."""
+    """In this van, gusts lift the four front sensors as far and as fast as a faint drink does."""
 
     def in_the_van(day, *events):
-        described = Drive((*events, WindowOpen(0, 300, ratio=0.8)), 0, day, 1200)
-        knots_s = np.cumsum(np.random.default_rng(day).uniform(60, 200, 20))
+        described = Drive(events, 0, day, 1200)
+        knots_s = np.cumsum(np.random.default_rng(day).uniform(40, 160, 20))
         recording, wind = record(described), np.ones((2400, 7))
-        wind[:, :2] = np.interp(np.arange(2400) / 2, knots_s, np.resize([1, 1, 1.7], 20))[:, None]
+        wind[:, :4] = np.interp(np.arange(2400) / 2, knots_s, np.resize([1, 1, 1.6], 20))[:, None]
         return lifted(recording, wind)
 
     options = Options(jobs=1)
@@ -106,9 +106,8 @@ def test_the_svm_makes_fewer_mistakes_than_the_best_threshold():
 
     def mistakes(model):
         false = sum(bool(alerts(replay(model, each))) for each in harmless)
-        return false + sum(
-            "alcohol" not in states(replay(model, each), 700, 940) for each in drinks
-        )
+        caught = ["alcohol" in states(replay(model, each), 700, 940) for each in drinks]
+        return false + caught.count(False)
 
     assert mistakes(fit(surveys, options).model) <= 2 < mistakes(best_threshold(surveys, options))
 

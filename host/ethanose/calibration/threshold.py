@@ -14,7 +14,7 @@ from ethanose.detection.signal.past import windows_in
 STRETCH_S = 600.0  # high scores within ten minutes are one false alert
 STRENGTHS = (1.3, 1.4, 1.5, 1.6, 1.8, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0)
 FAINT = 1.6  # the weakest drink that a model should catch
-_MARGIN = 0.5  # new days reach a little higher than those seen; the SVM's own margin is 1
+_MARGIN = 1.0  # the SVM's own, since new days reach higher than those that were seen
 # Under this the SVM lets in harmless disturbances that an owner's recordings happen to lack.
 LOWEST = -0.5
 _TRIALS = 100  # planted drinks of each strength
