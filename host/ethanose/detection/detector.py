@@ -1,7 +1,6 @@
 """The whole path of a sample, from health checks to alerts."""
 
 from collections import deque
-from statistics import median
 
 import numpy as np
 from msgspec import structs
@@ -17,7 +16,7 @@ from ethanose.detection.events import Alert, AlertKind, Course, Health, State, W
 from ethanose.detection.model import Model
 from ethanose.detection.samples import Floats, Recording, Samples, Unit
 from ethanose.detection.signal.past import Past, Trace, windows_in
-from ethanose.detection.signal.windows import medians
+from ethanose.detection.signal.windows import median, medians
 from ethanose.errors import EthanoseError
 
 Verdict = tuple[State, float | None, Alert | None, Course | None]

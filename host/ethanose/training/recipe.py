@@ -164,7 +164,9 @@ def learn(
         judge = fitted(columns, others)[0] if len(np.unique(others.alcohol)) == 2 else model
         peaks += air.peaks(judge, np.flatnonzero(folds == fold))
     wanted = threshold.for_rate([peak.score for peak in peaks], air.hours, options.rate_per_100_h)
-    if options.false_per_100_h is None and wanted > threshold.LOWEST:
+    if options.false_per_100_h is None and not pool.mined:
+        wanted = 0.0  # no threshold is quiet among other vapours, so the SVM's own boundary stays
+    elif options.false_per_100_h is None and wanted > threshold.LOWEST:
         wanted = min(wanted, threshold.highest_that_catches(model, planter, threshold.FAINT))
     model = structs.replace(model, threshold=max(wanted, threshold.LOWEST))
     searched, notes = [names[each] for each in offered], air.left_out() if pool.mined else []

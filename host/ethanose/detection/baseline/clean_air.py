@@ -1,12 +1,12 @@
 """What clean air reads over many days. Vapour that is there at power-on is told by this alone."""
 
-from statistics import median
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from ethanose.detection.samples import Floats
+from ethanose.detection.signal.windows import median
 from ethanose.detection.tuning import DAY_SPREAD, PRIOR_DAYS, REACH
 
 Level = Annotated[float, Meta(ge=-100, le=100)]  # ln(1 / kOhm), at 20 C and 50% where known

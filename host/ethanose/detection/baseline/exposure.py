@@ -1,7 +1,6 @@
 """Follows one exposure over its held baseline: how strong it is, and when it is over."""
 
 import math
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ethanose.detection import tuning
 from ethanose.detection.baseline.course import Trend
 from ethanose.detection.samples import Floats
+from ethanose.detection.signal.windows import median
 
 
 class Onset(NamedTuple):
@@ -51,6 +51,7 @@ class Exposure:
         release = min(peak / 2, peak - tuning.STEP / 2, tuning.RELEASE)
         left = max(above) - min(max(median(above), 0.0), self.trend.weather) - release
         left = float(np.fmax(left, np.fmax.reduce(levels - top)))
+        left /= 10  # what is only held scores under what the classifier is sure of
         return max(left, score) if left > 0 or faint else left
 
     def _smooth(self, time_s: float, levels: Floats) -> float:

@@ -1,11 +1,11 @@
 """Judges the sensors together, and says when too few of them are left."""
 
 from collections import Counter
-from statistics import median
 
 from ethanose.detection import tuning
 from ethanose.detection.events import Health
 from ethanose.detection.health.wiring import WORKING, Rails, WindowShape, Wire
+from ethanose.detection.signal.windows import median
 
 
 class SensorHealth:

@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from statistics import median
 
+from ethanose.detection.signal.windows import median
 from ethanose.detection.tuning import LEVEL, SETTLED, SLOWEST_SURGE_S
 
 Levels = dict[int, float]  # log conductance by sensor number

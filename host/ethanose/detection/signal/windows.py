@@ -1,5 +1,6 @@
 """Cuts a stream into windows by time, and gives the eight statistics of each."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,12 @@ from ethanose.errors import EthanoseError
 STATISTICS = ("mean", "variance", "skewness", "kurtosis", "std", "max", "min", "range")
 MEAN, VARIANCE, SKEWNESS, KURTOSIS, STD, MAX, MIN, RANGE = range(len(STATISTICS))
 _SLACK = 1.02  # of a sample interval, for times that were rounded when they were written
+
+
+def median(values: Iterable[float]) -> float:
+    """The standard library's would load the decimal and fraction modules into a unit."""
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def medians(rows: Floats) -> Floats:
