@@ -177,7 +177,7 @@ def share(results):
 if __name__ == "__main__":
     parts = {"quiet": quiet, "breath": breath}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cars", type=int, default=20)
+    parser.add_argument("--cars", type=int, default=10)
     parser.add_argument("--first", type=int, default=5000)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()

@@ -114,6 +114,8 @@ JOBS = [
     Job("replay", f"{DRIVES[1440]}, as JSON", "1440.csv --model 8.json --json", most_s=5),
     *each("simulate", f"clean {CAR} --minutes {{0}} --out clean{{0}}.csv", DRIVES, "clean{}.csv"),
     *each("calibrate", "clean{0}.csv --out clean{0}.json", DRIVES),
+    Job("train-ga", f"{SETS[8]}, with --compare", "drives8 --out new.json --compare 8.json"),
+    Job("evaluate", f"{SETS[8]}, with --plant", "drives8 --model 8.json --plant 1.6"),
     Job("evaluate", SETS[8], "drives8"),
     Job("evaluate", f"{SETS[100]}, after training on 8", "drives100 --train drives8"),
     Job("record", "half an hour, unpaced", "clean --source mock --speed inf --state-dir none"),

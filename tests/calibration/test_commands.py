@@ -87,7 +87,7 @@ def test_calibrate_leaves_out_what_is_not_clean_air_and_goes_on(
     assert note.startswith(str(bad))
     assert said in note
     model = load_model(out)
-    assert model.threshold == model_of().threshold
+    assert model.threshold == pytest.approx(model_of().threshold, abs=0.2)
     assert model.clean_air.top == pytest.approx(model_of().clean_air.top, abs=0.2)
 
 

@@ -242,7 +242,7 @@ def test_the_report_lists_the_worst_recordings_first(tmp_path):
     def named(name, recording):
         return replace(recording, name=str(tmp_path / name), group=name)
 
-    unlabelled = simulate("open-drink", 0, 1, 900, strength=8)
+    unlabelled = simulate("open-drink", 0, 1, 900, strength=30)
     mistakes = [
         named("false", replace(unlabelled, alcohol=np.zeros(1800, bool))),
         named("missed", simulate("faint", 0, 2, 900, strength=1.01)),

@@ -77,7 +77,7 @@ class Planter:
             (lifts.cold_door, self._later, 400),
             (lifts.warming, lambda _: rng.uniform(0, 400), 1300),
             (lifts.warming, lambda _: rng.uniform(0, 400), 500),
-            (lifts.cold_start, lambda _: 0.0, 400),
+            (lifts.cold_start, lambda clean_s: clean_s[0] - 45, 400),
             (lifts.fall, self._later, 600),
         ][rng.choice(6, p=[0.25, 0.15, 0.2, 0.15, 0.15, 0.1])]
         return self._plant(lift, start, span_s, 14, harmless=True)

@@ -73,7 +73,8 @@ def _make_models(folder: Path, say: Say) -> None:
     drives = [record(drive) for drive in varied_drives(TRAINING_DRIVES)]
     with progress("Genetic searches", None) as advance:
         model = train(drives, Options(on_search=advance))
-    say(f"The search chose these features: {', '.join(model.svm.features)}.")
+    first, count = ", ".join(model.svm.features[:3]), len(model.svm.features)
+    say(f"The search chose {count} features, such as: {first}.")
     say("Calibrating it for each car, on half an hour of clean air from another day...")
     for car in CARS:
         clean_air = simulate("clean", car.sensors, drive=1)

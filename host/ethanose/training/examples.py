@@ -126,9 +126,9 @@ def seen(survey: Survey, features: Features, usual: Floats) -> NDArray[np.bool_]
     return survey.usable & survey.alcohol & (np.fmax.reduce(over, axis=1) > _SEEN)
 
 
-def crowded(surveys: Sequence[Survey], features: Sequence[Features]) -> bool:
+def crowded(features: Sequence[Features], clean: Sequence[NDArray[np.bool_]]) -> bool:
     """Whether the clean recordings are full of other vapours, which planted ones would mimic."""
-    excess = np.concatenate([f.strongest[s.clean] for s, f in zip(surveys, features, strict=True)])
+    excess = np.concatenate([f.strongest[rows] for f, rows in zip(features, clean, strict=True)])
     return bool((excess > _SEEN).mean() > _CROWDED_SHARE)
 
 

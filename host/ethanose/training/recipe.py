@@ -154,6 +154,8 @@ def learn(
     # A few windows decide each stepwise choice, so the ranking's leaders are kept too.
     chosen = list(dict.fromkeys(selection.columns + selection.ranking[: options.leaders]))
     columns = [offered[each] for each in chosen]
+    if pool.mined:  # alone it tells nothing, so the search misses it, but a cold start needs it
+        columns = list(dict.fromkeys([*columns, names.index("time since warm")]))
     final = mine(columns)
     model, pipeline = fitted(columns, final)
 
@@ -178,7 +180,7 @@ def _pool(air: CleanWindows, planter: Planter, options: Options, rng: np.random.
     seen = list(map(examples.seen, surveys, features, [each.usual for each in air.ranges]))
     exposed = examples.recorded(surveys, features, seen, 240)
     clean = examples.recorded(surveys, features, [each.clean for each in surveys], 30)
-    if len(exposed) >= LEAST_WINDOWS and examples.crowded(surveys, features):
+    if len(exposed) >= LEAST_WINDOWS and examples.crowded(features, air.harmless):
         return Pool(Bags.of(clean), Bags.of(exposed), rng, mined=False)
     clean = examples.recorded(surveys, features, air.harmless, 30)
     exposed = [exposed[i] for i in rng.permutation(len(exposed))[: options.planted // 3]]
