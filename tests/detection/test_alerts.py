@@ -132,6 +132,7 @@ def test_vapour_at_power_on_is_never_clear_and_ends_inside_the_range():
 def test_the_surge_is_waited_out_however_slow(tau_s, clear_s):
     windows = judge(air(900, {t: 1.6 * np.exp(-t / tau_s) for t in range(900)}))
     assert changes(windows) == {5: "warming_up", clear_s: "clear"}
+    assert windows[12].strengths == (1, 1, 1)
 
 
 def test_vapour_is_seen_through_the_surge():

@@ -6,7 +6,8 @@ import pytest
 from msgspec import structs
 
 from ethanose import EthanoseError
-from ethanose.detection import Detector, FrontEnd, Memory, learning
+from ethanose.calibration.progress import learning
+from ethanose.detection import Detector, FrontEnd, Memory
 from ethanose.detection.baseline.clean_air import CleanAir
 from support.timelines import USUAL, air, alerts, judge, model, spoiled
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import joblib
 import numpy as np
 import pytest
+from msgspec import structs
 
 from ethanose import load_model
 from ethanose.calibration import lifts, threshold
@@ -64,7 +65,7 @@ def test_it_writes_a_model_a_report_and_a_pipeline_that_agrees(cli, drives, tmp_
     model = load_model(out)
     table = window_features(model, simulate("faint"))[40:]
     assert joblib.load(export).decision_function(table) == pytest.approx(
-        Classifier(model).decide(table), abs=1e-5
+        Classifier(structs.replace(model, band=None)).score(table, None), abs=1e-5
     )
 
 

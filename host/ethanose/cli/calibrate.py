@@ -53,7 +53,9 @@ def command(clean: tuple[Path, ...], model: Path | None, out: Path) -> None:
     save_model(out, fitted)
     for note in notes:
         click.echo(note)
-    for sensor, usual, most in fitted.conditioning.clean_readings():
+    air = fitted.clean_air
+    readings = (fitted.front_end.reading(each, fitted.unit) for each in (air.usual, air.top))
+    for sensor, usual, most in zip(fitted.sensors, *readings, strict=True):
         reads = f"reads {usual:.4g} {fitted.unit}, and up to {most:.4g}"
         click.echo(f"{sensor}: clean air {reads if usual == usual else 'was never recorded'}")
     if fitted.simulated:

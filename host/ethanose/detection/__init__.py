@@ -1,6 +1,6 @@
 """Samples in, verdicts out. No I/O, clock or thread."""
 
-from ethanose.detection.baseline.memory import Learning, Memory, learning
+from ethanose.detection.baseline.memory import Memory
 from ethanose.detection.detector import Detector, replay, window_features
 from ethanose.detection.events import Alert, AlertKind, Course, Health, State, Window
 from ethanose.detection.model import Model
@@ -15,7 +15,6 @@ __all__ = [
     "Floats",
     "FrontEnd",
     "Health",
-    "Learning",
     "Memory",
     "Model",
     "Recording",
@@ -23,7 +22,6 @@ __all__ = [
     "State",
     "Unit",
     "Window",
-    "learning",
     "replay",
     "window_features",
 ]

@@ -93,9 +93,8 @@ class Conditioner:
         self, time_s: float, fields: list[list[float]], extras: list[float]
     ) -> tuple[Air, list[tuple[float, ...]], float]:
         spec, warm_up, (temperature_c, humidity_pct, supply_v) = self._spec, self._warm_up, extras
-        starting = time_s <= spec.window_s or (
-            not self._started and len(warm_up.since_s) == len(fields)
-        )
+        all_cold = not self._started and len(warm_up.since_s) == len(fields)
+        starting = all_cold or time_s <= spec.window_s
         self._climate.step(temperature_c, humidity_pct, spec.window_s, starting)
         window = list(map(WindowShape._make, fields))
         health, fault, believed = self._check(time_s, window, supply_v)
@@ -112,10 +111,8 @@ class Conditioner:
         elif not warming:
             self._warm_since_s = min(self._warm_since_s, time_s)
 
-        rows = [
-            self._row(i, time_s, levels.get(i, math.nan), to_fall.get(i), waited)
-            for i in range(len(window))
-        ]
+        every = [levels.get(i, math.nan) for i in range(len(window))]
+        rows = [self._row(i, time_s, x, to_fall.get(i), waited) for i, x in enumerate(every)]
         return Air(time_s, health, fault, warming), rows, max(time_s - self._warm_since_s, 0.0)
 
     def _row(
@@ -169,16 +166,12 @@ class Conditioner:
     def _doubt_loner(self, levels: dict[int, float]) -> None:
         """Vapour lifts every sensor. One that starts far above the rest is new or miswired, so
         its range is set aside for this drive."""
-        over = sorted(
-            (x - self._usual[i], i) for i, x in levels.items() if self._usual[i] < math.inf
-        )
+        usual, top = self._usual, self._top
+        over = sorted((x - usual[i], i) for i, x in levels.items() if usual[i] == usual[i])
         if len(over) >= 3:
-            (second, runner_up), (first, leader) = over[-2:]
-            if (
-                first - second > tuning.OWN_DAY
-                and levels[runner_up] < self._top[runner_up] - tuning.RELEASE
-            ):
-                self._usual[leader] = self._top[leader] = math.nan
+            (second, other), (first, leader) = over[-2:]
+            if first - second > tuning.OWN_DAY and levels[other] < top[other] - tuning.RELEASE:
+                usual[leader] = top[leader] = math.nan
                 self._unknown.add(leader)
 
 

@@ -41,9 +41,8 @@ class Detector:
         self._past, self._table = Past(sensors, spec.window_s), FeatureTable(spec.span)
         self._baseline = Baseline(self._memory.exposure, sensors)
         # The latest clear windows, which this drive teaches; None once it has had an exposure.
-        self._clean: deque[Floats] | None = deque(
-            maxlen=windows_in(tuning.TEACHES_AFTER_S, spec.window_s)
-        )
+        count = windows_in(tuning.TEACHES_AFTER_S, spec.window_s)
+        self._clean: deque[Floats] | None = deque(maxlen=count)
         self._deaf: set[int] = set()
 
     @property
@@ -149,14 +148,12 @@ class Detector:
             raise EthanoseError(
                 f"the new model reads {', '.join(model.sensors)}, not the sensors in use"
             )
-        old, memory, baseline = self.model, self._memory, self._baseline
+        old, spec, baseline = self.model.conditioning, model.conditioning, self._baseline
+        alike = structs.replace(spec, low=old.low, span=old.span) == old
         self.model = self._policy.model = model
-        self._classifier, self._table = Classifier(model), FeatureTable(model.conditioning.span)
-        scaled_alike = structs.replace(
-            model.conditioning, low=old.conditioning.low, span=old.conditioning.span
-        )
-        if scaled_alike != old.conditioning or model.clean_air != old.clean_air:
-            self._start(memory)
+        self._classifier, self._table = Classifier(model), FeatureTable(spec.span)
+        if not alike or model.clean_air != self._memory.calibration:
+            self._start(self._memory)
             self._baseline, self._clean = baseline, None
 
 

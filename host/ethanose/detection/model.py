@@ -54,22 +54,13 @@ class Conditioning(_Part, frozen=True):
 
     def __post_init__(self) -> None:
         line = msgspec.structs.astuple(self.drift_line) if self.drift_line else ()
-        air = self.clean_air
-        _same_length(
-            "sensors", len(self.sensors), self.low, self.span, air.centre, air.spread, *line
-        )
+        air = self.clean_air.centre, self.clean_air.spread
+        _same_length("sensors", len(self.sensors), self.low, self.span, *air, *line)
 
     @property
     def feature_names(self) -> list[str]:
         names = feature_names(self.sensors, ranked=self.drift_line is None)
         return [*names, *PAST_NAMES] if self.with_past else names
-
-    def clean_readings(self) -> list[tuple[str, float, float]]:
-        """Each sensor, what it usually reads in clean air, and where vapour at power-on begins."""
-        levels = np.array([self.clean_air.usual, self.clean_air.top])
-        return list(
-            zip(self.sensors, *self.front_end.reading(levels, self.unit).tolist(), strict=True)
-        )
 
     def less_drift_line(self, time_s: Floats, values: Floats) -> Floats:
         """The paper's conditioning: scale raw values, then subtract the fixed line."""
@@ -137,21 +128,14 @@ class Model(_Part, frozen=True, kw_only=True):
                 f"the model was trained on the sensors {', '.join(self.sensors)}, and cannot read "
                 f"{', '.join(sensors)}; train one on these, or use the shipped model"
             )
-        unknown, count = CleanAir.unknown(len(sensors)), len(sensors)
-        spec = replace(
-            self.conditioning,
-            sensors=sensors,
-            clean_air=unknown,
-            low=(0.0,) * count,
-            span=(1.0,) * count,
-        )
+        air, zeros, ones = CleanAir.unknown(n := len(sensors)), (0.0,) * n, (1.0,) * n
+        spec = replace(self.conditioning, sensors=sensors, clean_air=air, low=zeros, span=ones)
         return replace(self, conditioning=spec, calibrated=False, unit_id=None)
 
     def for_unit(self, unit_id: str) -> "Model":
         """Without its calibration, if that was made by another unit."""
-        if self.unit_id in (None, unit_id):
-            return self
-        return replace(self, calibrated=False, unit_id=None)
+        own = self.unit_id in (None, unit_id)
+        return self if own else replace(self, calibrated=False, unit_id=None)
 
     def with_calibration_of(self, old: "Model") -> "Model":
         """This classifier with the clean-air range that a unit has had so far."""
@@ -167,9 +151,8 @@ class Model(_Part, frozen=True, kw_only=True):
     @property
     def clean_air(self) -> CleanAir:
         """The range that may be relied on."""
-        return (
-            self.conditioning.clean_air if self.calibrated else CleanAir.unknown(len(self.sensors))
-        )
+        air = self.conditioning.clean_air
+        return air if self.calibrated else CleanAir.unknown(len(self.sensors))
 
     @property
     def id(self) -> str:

@@ -16,7 +16,7 @@ _GAP_STEPS = 2.5  # a pause this many times a line's usual step is a gap
 
 # The names for `spans`. Each has one colour in every chart, and its own part of the chart's
 # height, so that all three can be seen where they overlap.
-LABEL, ALERT, FAULT = "Labelled as alcohol", "Alert", "Sensor fault"
+LABEL, ALERT, FAULT = "Labelled as alcohol", "Alert", "Fault"
 _SPANS = {
     LABEL: ("rgba(230,159,0,0.22)", 0, 1),
     ALERT: ("rgba(200,30,30,0.9)", 0.94, 1),

@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import NamedTuple
 
-from ethanose.detection import Detector, FrontEnd, Memory, Model, learning
+from ethanose.calibration.progress import learning
+from ethanose.detection import Detector, FrontEnd, Memory, Model
 from ethanose.devices.source import stack
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import LearningInfo

@@ -1,8 +1,5 @@
 """What one power-on hands to the next, and with it how a unit calibrates itself."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 from msgspec import Struct, structs
 
@@ -40,17 +37,17 @@ class Memory(Struct, frozen=True):
     def _levels(self) -> Floats:
         return np.array(self.drives, float).reshape(-1, len(self.clean_air.centre))
 
+    def days(self) -> Floats:
+        """How many days each sensor has been seen on: by the calibration, then after each drive."""
+        base = np.isfinite(self.clean_air.usual) * self.clean_air.days
+        return np.vstack((base, np.isfinite(self._levels))).cumsum(axis=0)
+
     def usual_and_top(self) -> tuple[Floats, Floats]:
         """The clean range as learned so far. After the first drives it can rise only a little,
         so that faint vapour on every drive never becomes clean air."""
-        levels, base = self._levels, self.clean_air
-        known = levels == levels
-        days = np.where(base.usual == base.usual, base.days, 0) + known.cumsum(axis=0)
-        first, every = (
-            base.joined(np.where(days <= LEARNING_DRIVES, levels, np.nan)),
-            base.joined(levels),
-        )
-        return np.fmin(every.usual, first.usual + AGEING), np.fmin(every.top, first.top + AGEING)
+        first = np.where(self.days()[1:] <= LEARNING_DRIVES, self._levels, np.nan)
+        early, every = self.clean_air.joined(first), self.clean_air.joined(self._levels)
+        return np.fmin(every.usual, early.usual + AGEING), np.fmin(every.top, early.top + AGEING)
 
     def after_drive(self, levels: Floats) -> "Memory":
         """With one more drive's clean levels."""
@@ -73,35 +70,6 @@ class Memory(Struct, frozen=True):
             raise EthanoseError(f"there is no sensor {sensor}; they are {', '.join(self.sensors)}")
         i, air, old = self.sensors.index(sensor), self.clean_air, len(self.drives) - keep_drives
         drives = tuple((*each[:i], None, *each[i + 1 :]) for each in self.drives[:old])
-        return structs.replace(
-            self,
-            clean_air=structs.replace(air, spread=(*air.spread[:i], UNKNOWN, *air.spread[i + 1 :])),
-            exposure={},
-            drives=drives + self.drives[old:],
-            replaced=tuple(dict.fromkeys((*self.replaced, sensor))),
-        )
-
-
-class Learning(NamedTuple):
-    """How far a unit has got with calibrating itself."""
-
-    drives: int  # of the sensor that has the fewest; a day of the model's calibration counts as one
-    needed: int
-    power_on_strength: float | None  # the weakest vapour that it tells at power-on, on a usual day
-    replaced: tuple[str, ...]  # sensors that are being learned again
-
-
-def learning(model: Model, memory: Memory | None = None) -> Learning:
-    memory = Memory.of(model, memory)
-    base, (usual, top) = memory.clean_air, memory.usual_and_top()
-    days = np.where(base.usual == base.usual, base.days, 0) + np.isfinite(memory._levels).sum(
-        axis=0
-    )
-    reach = np.fmax.reduce(top - usual)
-    unfinished = {name for name, n in zip(model.sensors, days, strict=True) if n < LEARNING_DRIVES}
-    return Learning(
-        min(int(days.min()), LEARNING_DRIVES),
-        LEARNING_DRIVES,
-        round(math.exp(reach), 1) if reach == reach else None,
-        tuple(name for name in memory.replaced if name in unfinished),
-    )
+        air = structs.replace(air, spread=(*air.spread[:i], UNKNOWN, *air.spread[i + 1 :]))
+        replaced = tuple(dict.fromkeys((*self.replaced, sensor)))
+        return Memory(self.calibration, air, {}, self.sensors, drives + self.drives[old:], replaced)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ethanose.detection import tuning
 from ethanose.detection.baseline.exposure import Exposure, Onset, continues
-from ethanose.detection.decision.features import Present, past_of
+from ethanose.detection.decision.features import Present
 from ethanose.detection.signal.past import Trace, windows_in
 
 
@@ -55,16 +55,14 @@ class Baseline:
             self.on(Event.SETTLED, moment)
 
     def _hold_old_line(self, moment: Moment) -> Exposure:
-        line = self._old_line
-        return Exposure(
-            moment.time_s, Onset(line, line, line, line + np.inf, False), moment.lasting_s
-        )
+        onset = Onset(line := self._old_line, line, line, line + np.inf, seen=False)
+        return Exposure(moment.time_s, onset, moment.lasting_s)
 
     def _hold_line(self, moment: Moment) -> Exposure:
         """Go back to where the rise began: as far as it has been faster than weather can be."""
         now, row, trace = moment.now, moment.row, moment.trace
         level, usual, top = now.levels[row], now.usual[row], now.top[row]
-        past = past_of(now.take(slice(row, row + 1)), trace, trace.rows[[row]])[:, 0]
+        past = trace.before(trace.rows[[row]], now.past_s[[row]], level - now.doubt[[row]])[:, 0]
         weather = tuning.WEATHER_PER_S * trace.window_s * np.arange(past.shape[1])
         gains = np.fmax.reduce(level[:, None] - past) - weather
         paused = np.maximum.accumulate(gains) - gains > tuning.SETTLED  # an earlier rise is another

@@ -31,26 +31,19 @@ class Classifier:
         of three copies of itself, each capped at another strength, and more vapour cannot carry
         it out of the region that was learned as alcohol.
         """
-        if self._band is None:
-            return self.decide(table)
-        points = np.maximum(self._standardised(table), -_CAPS[0])
+        points = (table.take(self._columns, axis=1) - self._mean) / self._scale
+        if (band := self._band) is None:
+            return self._kernel_sum(points)
+        points = np.maximum(points, -_CAPS[0])
         score = self._kernel_sum(np.minimum(points, _CAPS[0]))
         if len(rows := np.flatnonzero((points > self._caps[-1]).any(axis=1))):
             copies = np.minimum(points[rows], self._caps[1:]).reshape(-1, points.shape[1])
             weaker = self._kernel_sum(copies).reshape(-1, len(rows)).max(axis=0)
             score[rows] = np.maximum(score[rows], weaker)
         score -= self._threshold
-        band = self._band
         score = np.where(strongest > band.floor, score, np.minimum(score, -1.0))
         beyond = np.log1p(np.maximum(strongest - band.ceiling, 0.0))
         return np.where(beyond > 0, np.maximum(score, _HAIR) + beyond, score)
-
-    def decide(self, table: Floats) -> Floats:
-        """The bare SVM's decision function on rows of the feature table."""
-        return self._kernel_sum(self._standardised(table))
-
-    def _standardised(self, table: Floats) -> Floats:
-        return (table.take(self._columns, axis=1) - self._mean) / self._scale
 
     def _kernel_sum(self, points: Floats) -> Floats:
         if len(points) > _ROWS:

@@ -65,15 +65,6 @@ class Present(NamedTuple):
         return Present(*(each[rows] for each in self))
 
 
-def past_of(now: Present, trace: Trace, rows: Rows) -> Floats:
-    """(sensors, k, windows in the past). A sensor that is not warm has only its present."""
-    cold = np.isnan(now.past_s)
-    if not cold.any():
-        return trace.before(rows, now.past_s)
-    past = trace.before(rows, np.where(cold, 0.0, now.past_s))
-    return np.where(cold.T[..., None], (now.levels - now.doubt).T[..., None], past)
-
-
 class Features(NamedTuple):
     table: Floats  # (k, columns), NaN where no sensor is scored
     excess: Floats  # (k, sensors) over the drift line
@@ -96,7 +87,7 @@ class FeatureTable:
 
     def __call__(self, now: Present, trace: Trace, rows: Rows) -> Features:
         level = np.where(now.top == now.top, now.levels - now.doubt, np.nan)
-        past = past_of(now, trace, rows)
+        past = trace.before(rows, now.past_s, level)
         compared, drift_line, line = _compare(level, past, now, trace.window_s)
         excess = level - drift_line
         known = excess == excess
@@ -127,27 +118,16 @@ def _compare(
     s15, m1, m2, m3, m5, m10 = (windows_in(s, window_s) for s in (15, 60, 120, 180, 300, 600))
     high, low, total = np.maximum.reduce, np.minimum.reduce, np.add.reduce
     recent, high_10 = past[..., m1 - 1 : m3], high(past[..., m1 - 1 : m10], axis=2)
-    references = np.array(
-        (
-            past[..., s15 - 1],
-            past[..., m1 - 1],
-            2 * past[..., m1 - 1] - past[..., m2 - 1],
-            high(recent, axis=2),
-            high_10,
-            high(past[..., m3 - 1 :], axis=2),
-            total(past[..., :m10], axis=2) / m10,
-            low(past[..., :m5], axis=2),
-            low(past, axis=2),
-            now.usual.T,
-            now.top.T,
-            high_10,
-        )
-    ).T
-    compared = level[..., None] - references
+    then = past[..., s15 - 1], past[..., m1 - 1], 2 * past[..., m1 - 1] - past[..., m2 - 1]
+    highs = high(recent, axis=2), high_10, high(past[..., m3 - 1 :], axis=2)
+    others = total(past[..., :m10], axis=2) / m10, low(past[..., :m5], axis=2), low(past, axis=2)
+    # In the order of PAST. The last only keeps a place for the flicker.
+    references = np.array((*then, *highs, *others, now.usual.T, now.top.T, high_10))
+    compared = level[..., None] - references.T
     # A smooth rise or fall bends little from one 10 s to the next, and one step bends only twice.
     spaced = past[..., : m2 : windows_in(10, window_s)]
     bends = np.sort(np.abs(spaced[..., 2:] - 2 * spaced[..., 1:-1] + spaced[..., :-2]), axis=2)
     flicker = bends[..., bends.shape[2] // 2].T if bends.shape[2] else 0.0
     compared[..., -1] = np.maximum(flicker - now.doubt, 0.0) + 0 * level
-    line = total(recent, axis=2).T / recent.shape[2]
+    line = np.where(np.isnan(now.past_s), now.levels, total(recent, axis=2).T / recent.shape[2])
     return compared, np.minimum(high_10.T, now.top), line

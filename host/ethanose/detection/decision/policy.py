@@ -79,9 +79,7 @@ class AlertPolicy:
         if kind is None:
             return None, course
         age_s, (peak, at_peak) = self._time_s - self._raised_s, self._peak
+        reason = None
         if kind is AlertKind.CLEARED:
-            self._raised_s = None
-            return Alert(
-                kind, self._time_s, strength, at_peak, age_s, peak, "faded", course
-            ), course
-        return Alert(kind, self._time_s, strength, strongest, age_s, peak, None, course), course
+            self._raised_s, strongest, reason = None, at_peak, "faded"
+        return Alert(kind, self._time_s, strength, strongest, age_s, peak, reason, course), course

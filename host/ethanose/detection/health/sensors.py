@@ -17,10 +17,8 @@ class SensorHealth:
     def check(self, shapes: list[WindowShape], usual: list[float], supplied: bool) -> list[Health]:
         """`usual` is each sensor's clean level. `supplied`: the reference channel reads right."""
         wires = self.wires
-        rose = any(
-            wire.level + tuning.STEP < shape.high < self._top
-            for wire, shape in zip(wires, shapes, strict=True)
-        )
+        pairs = zip(wires, shapes, strict=True)
+        rose = any(wire.level + tuning.STEP < shape.high < self._top for wire, shape in pairs)
         health = [w.check(s, u, rose) for w, s, u in zip(wires, shapes, usual, strict=True)]
         if supplied and all(each is Health.SHORTED for each in health):
             return [Health.SATURATED] * len(health)  # the chip works, so this is vapour

@@ -100,9 +100,8 @@ class Wire:
             return Health.COARSE
         if shape.high == shape.low == self._flat_at:
             lively = rails.share(self._travel, shape.level) > rails.count_share
-            self.stuck_share += self._window_s / (
-                tuning.STUCK_S if lively else tuning.QUIET_STUCK_S
-            )
+            limit_s = tuning.STUCK_S if lively else tuning.QUIET_STUCK_S
+            self.stuck_share += self._window_s / limit_s
             return Health.STUCK if self.stuck_share >= 1 else Health.OK
         self.stuck_share, self._flat_at = 0.0, shape.high
         return self._check_noise(shape)

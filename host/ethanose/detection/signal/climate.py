@@ -30,13 +30,11 @@ class Climate:
         self.offset = 0.0
         self._last: float | None = None
 
-    def step(
-        self, temperature_c: float, humidity_pct: float, elapsed_s: float, starting: bool
-    ) -> None:
+    def step(self, temperature_c: float, humidity_pct: float, step_s: float, early: bool) -> None:
         """Take one window's readings. Without them the offset stays as it is.
 
-        Only while the sensors are `starting` may the offset jump, since later a jump would look
-        like vapour. A thermometer that wakes after that corrects only the changes that follow.
+        The offset may jump only `early`, in the warm-up, since later a jump would look like
+        vapour. A thermometer that wakes after that corrects only the changes that follow.
         """
         # A DHT11 reads 0 C and 0% until its first measurement, and no cabin is that dry.
         if not -40 <= temperature_c <= 85 or humidity_pct <= 0 or humidity_pct > 100:
@@ -44,8 +42,8 @@ class Climate:
         humidity_pct = humidity_pct if humidity_pct > 0 else _USUAL_PCT
         wanted = _log_multiplier(temperature_c, humidity_pct) - _USUAL
         if self._last is None:
-            self._last, self.offset = wanted, wanted if starting else 0.0
-        most = WEATHER_PER_S * elapsed_s  # a thermometer answers a draught faster than a sensor
+            self._last, self.offset = wanted, wanted if early else 0.0
+        most = WEATHER_PER_S * step_s  # a thermometer answers a draught faster than a sensor
         change = min(max(wanted - self._last, -most), most)
         self._last += change
         self.offset += change

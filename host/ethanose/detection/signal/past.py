@@ -24,15 +24,16 @@ class Trace(NamedTuple):
     rows: Rows  # the column of each window of the block
     window_s: float
 
-    def before(self, rows: Rows, past_s: Floats) -> Floats:
+    def before(self, rows: Rows, past_s: Floats, now: Floats) -> Floats:
         """(sensors, rows, windows in the past), the newest first. Each sensor's past goes back
-        `past_s`, shaped (rows, sensors), and beyond that its oldest level is repeated."""
+        `past_s`, and beyond that its oldest level is repeated, or `now` where `past_s` is NaN."""
         lags = np.arange(1, windows_in(PAST_S, self.window_s) + 1)
         past = self.levels.take(rows[:, None] - lags, axis=1)
-        reach = np.rint(np.minimum(past_s.T / self.window_s, len(lags))).astype(np.intp)
+        reach = np.rint(np.minimum(np.fmax(past_s.T / self.window_s, 0), len(lags))).astype(np.intp)
         if reach.min() == len(lags):
             return past
         oldest = self.levels[np.arange(len(reach))[:, None], rows - reach]
+        oldest = np.where(np.isnan(past_s.T), now.T, oldest)
         return np.where(lags > reach[..., None], oldest[..., None], past)
 
 

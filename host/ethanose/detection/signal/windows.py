@@ -64,9 +64,7 @@ class Block(NamedTuple):
         second = np.where(shaped, squares, np.inf)
         unbiased = second / np.maximum(count - 1.0, 1.0)
         skewness = self.sum(square * deviation) / (count * unbiased * np.sqrt(unbiased))
-        kurtosis = self.sum(square * square) * count / (second * second) - np.where(
-            shaped, 3.0, 0.0
-        )
+        kurtosis = self.sum(square * square) * count / (second * second) - 3.0 * shaped
         columns = mean, variance, skewness, kurtosis, np.sqrt(variance), high, low, spread
         return np.array(columns).transpose(1, 2, 0)
 

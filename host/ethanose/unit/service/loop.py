@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from ethanose.detection import Detector, Memory, Model, State, Window, learning
+from ethanose.calibration.progress import learning
+from ethanose.detection import Detector, Memory, Model, State, Window
 from ethanose.devices.source import Reading
 from ethanose.errors import EthanoseError
 from ethanose.messaging.payloads import AlertMessage, LearningInfo, OutboxMessage, UnitState
