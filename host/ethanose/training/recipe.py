@@ -33,7 +33,7 @@ QUICK_SEARCH = Settings(searches=40, generations=12, goal=0.99, patience=10, gen
 WARM_UP_S = 45.0
 LEAST_WINDOWS = 6  # of clean air
 MOST_SENSORS = 64
-PLANTED = 2000  # exposures, and as many harmless disturbances
+PLANTED = 3200  # exposures, and as many harmless disturbances
 FEW_WINDOWS = 1000
 _SEARCH_ROWS = 1200
 # In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
