@@ -43,9 +43,7 @@ def calibrate(
     notes = [note for each in surveys for note in _unusable(each)]
     _require_enough(surveys, notes)
     air = CleanWindows.of(surveys, FeatureTable(spec.span))
-    faint = threshold.highest_that_catches(
-        model, air.planter(np.random.default_rng(0)), threshold.FAINT
-    )
+    faint = threshold.highest_that_catches(model, air.planter(np.random.default_rng(0)), 0.9)
     air = air.without(model, max(faint, trained))
     notes += air.left_out()
     surveys = air.harmless_surveys()

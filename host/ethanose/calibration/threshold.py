@@ -70,10 +70,10 @@ def best_scores(model: Model, episodes: Sequence[Episode]) -> Floats:
     return np.array([x for each in best if (x := each.max()) > -np.inf] or [-np.inf])
 
 
-def highest_that_catches(model: Model, planter: Planter, strength: float) -> float:
-    """The threshold that nine in ten planted drinks of this strength pass within four minutes."""
-    scores = best_scores(model, drinks(planter, strength, model.window_s))
-    return model.threshold + float(np.quantile(scores, 0.1, method="lower"))
+def highest_that_catches(model: Model, planter: Planter, share: float) -> float:
+    """The threshold that this share of faint planted drinks pass within four minutes."""
+    scores = best_scores(model, drinks(planter, FAINT, model.window_s))
+    return model.threshold + float(np.quantile(scores, 1 - share, method="lower"))
 
 
 def weakest_caught(judges: Sequence[tuple[Model, Planter]]) -> float | None:

@@ -29,5 +29,5 @@ false_alerts_option = click.option(
     type=click.FloatRange(0, 1000),
     metavar="N",
     help="Set the threshold for N false alerts in 100 hours.  "
-    "[default: 1, or as few as still catches a 1.6x drink nine times in ten]",
+    "[default: 1, or as few as still catches a 1.6x drink four times in five]",
 )

@@ -149,13 +149,16 @@ def train(
     except EthanoseError as error:
         plans, no_holdout = [], str(error)
 
-    # The paper's search takes minutes, so the held-out folds get the quick one.
+    # The paper's search takes minutes, so the held-out folds get the quick one. To save time they
+    # also plant fewer exposures, which makes their figures a little worse than the model's own.
     search, quick = options.search, recipe.QUICK_SEARCH
     if as_paper and search.searches * search.generations > quick.searches * quick.generations:
         search = quick
 
     def fit(part: Sequence[Survey]) -> Model:
-        with _searching(replace(options, search=search), "Held-out fold") as counted:
+        with _searching(
+            replace(options, search=search, planted=options.planted * 2 // 3), "Held-out fold"
+        ) as counted:
             fitted = (
                 paper.study(part, counted, drift).fitted if as_paper else recipe.fit(part, counted)
             )
