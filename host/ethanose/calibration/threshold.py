@@ -14,7 +14,7 @@ from ethanose.detection.signal.past import windows_in
 STRETCH_S = 600.0  # high scores within ten minutes are one false alert
 STRENGTHS = (1.3, 1.4, 1.5, 1.6, 1.8, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0)
 FAINT = 1.6  # the weakest drink that a model should catch
-_MARGIN = 1.0  # the SVM's own, since new days reach higher than those that were seen
+MARGIN = 1.0  # the SVM's own, since new days reach higher than those that were seen
 # Under this the SVM lets in harmless disturbances that an owner's recordings happen to lack.
 LOWEST = -0.5
 _TRIALS = 100  # planted drinks of each strength
@@ -50,7 +50,7 @@ def peaks(name: str, end_s: Floats, scores: Floats, model: Model) -> list[Peak]:
 def for_rate(scores: Sequence[float], hours: float, per_100_h: float) -> float:
     """The lowest score that no more of these peaks pass than this rate allows."""
     ordered, allowed = sorted(scores, reverse=True), int(hours * per_100_h / 100)
-    return ordered[allowed] + _MARGIN if allowed < len(ordered) else -math.inf
+    return ordered[allowed] + MARGIN if allowed < len(ordered) else -math.inf
 
 
 def drinks(

@@ -169,7 +169,9 @@ def learn(
     if options.false_per_100_h is None and not pool.mined:
         wanted = 0.0  # no threshold is quiet among other vapours, so the SVM's own boundary stays
     elif options.false_per_100_h is None and wanted > threshold.LOWEST:
-        wanted = min(wanted, threshold.highest_that_catches(model, planter, 0.8))
+        # The margin may cost one faint drink in ten, and a score that was really seen one in five.
+        dear, dearer = (threshold.highest_that_catches(model, planter, x) for x in (0.9, 0.8))
+        wanted = max(min(wanted, dear), min(wanted - threshold.MARGIN, dearer))
     model = structs.replace(model, threshold=max(wanted, threshold.LOWEST))
     searched, notes = [names[each] for each in offered], air.left_out() if pool.mined else []
     return Fitted(model, replace(selection, columns=chosen), pipeline, searched, notes)
