@@ -96,7 +96,8 @@ def test_a_fleet_teaches_its_detector_what_is_peculiar_to_a_van(
         print(trained.output)
         assert trained.exit_code == 0, trained.output
         new_false, old_false = re.search(r"False alerts +(\d+) +(\d+)", trained.output).groups()
-        assert int(new_false) < int(old_false) == 6
+        # The comparison replays each drive without what the van has learned, so not all six recur.
+        assert int(new_false) < int(old_false) <= 6
 
         # The van is parked when the model is sent.
         model_id = page.add_model(new.read_bytes())

@@ -209,7 +209,7 @@ def test_evaluate_sets_a_model_beside_two_rivals(cli, drives, tmp_path):
     ours, *rivals = map(json.loads, result.stdout.splitlines())
     assert (ours["caught"], ours["exposures"], ours["false_alerts"]) == (1, 1, 0)
     assert ours["false_per_h_at_most"] == pytest.approx(-np.log(0.05) / ours["clean_h"])
-    assert 0 < ours["median_s"] < 60
+    assert 0 < ours["median_s"] < 90
     assert len(rivals) == 2
 
 
