@@ -1,7 +1,5 @@
 """The serial driver, on a pty."""
 
-import time
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -94,8 +92,7 @@ def test_a_reader_that_fell_behind_gets_the_newest_line_or_none(connect, wire):
     assert bridge.read().counts == AIR
     wire.send(line(21, INPUTS))
     assert missing(bridge.read()), "the same line again"
-    wire.send(b"".join(line(sequence, [9] * 8) for sequence in range(22, 80)))
-    time.sleep(0.5)  # the kernel hands over a long write in pieces
+    wire.fill(b"".join(line(sequence, [9] * 8) for sequence in range(22, 80)))
     assert missing(bridge.read()), "a full buffer has dropped the newest"
 
 

@@ -93,7 +93,7 @@ def test_after_a_full_buffer_half_a_line_is_not_a_reading(board):
     wire, bridge = board
     wire.send(b"212,187\n" * 2)
     bridge.read()
-    wire.send(b"212,187\n" * 400 + b"21")
+    wire.fill(b"212,187\n" * 400 + b"21")
     assert np.isnan(bridge.read().counts).all()
     wire.send(b"2,187\n")
     assert np.isnan(bridge.read().counts).all()

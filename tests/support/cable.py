@@ -2,10 +2,14 @@
 
 import os
 import select
+import sys
 from binascii import crc_hqx
 
 import pytest
 
+from support.broker import wait_for
+
+fcntl = pytest.importorskip("fcntl", reason="needs a pty")
 tty = pytest.importorskip("tty", reason="needs a pty")
 termios = pytest.importorskip("termios")
 
@@ -36,9 +40,21 @@ class Cable:
             self.path = None
 
     def send(self, data):
-        """Returns once the host can read it."""
+        """Returns once the host can read the start of it."""
         os.write(self._board, data)
         self.unread()
+
+    def fill(self, data):
+        """Returns once the host can read all of it. The kernel hands a long write over in pieces.
+
+        Nothing may read meanwhile, and the port's buffer holds 4,095 bytes.
+        """
+        wanted = min(self._waiting() + len(data), 4095)
+        self.send(data)
+        wait_for(lambda: self._waiting() >= wanted)
+
+    def _waiting(self):
+        return int.from_bytes(fcntl.ioctl(self._host, termios.FIONREAD, bytes(4)), sys.byteorder)
 
     def is_at(self, baud):
         """Whether the host has set its port to this rate."""
