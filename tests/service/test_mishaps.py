@@ -1,5 +1,6 @@
 """The faults that users of similar units report, each through the whole service."""
 
+import math
 import sys
 from itertools import groupby
 from types import ModuleType
@@ -12,14 +13,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from serial.tools.list_ports_common import ListPortInfo
 
-from ethanose.detection import FrontEnd, Samples
+from ethanose.detection import FrontEnd, Samples, State
 from ethanose.devices.annunciator import BUZZER_GPIO, Annunciator
 from ethanose.devices.bridge import SerialBridge
 from ethanose.devices.mcp3008 import Mcp3008
 from ethanose.devices.mockchip import MockMcp3008
 from ethanose.modelfile import save_model
 from ethanose.unit.clock import Clock
-from ethanose.unit.service import outputs
+from ethanose.unit.service import Service, outputs
 from ethanose.unit.settings import Buzzer
 from ethanose.unit.sources import Live
 from support.broker import wait_for
@@ -189,6 +190,31 @@ def test_ticks_keep_to_the_half_second_and_a_stall_leaves_a_gap(tmp_path, monkey
         ticks_s.append(feed.next_time_s(clock))
         now[0] += max(clock.until(ticks_s[-1]), 0) + work_s
     assert ticks_s == [0, 0.5, 1, 1.5, 2, 5, 5.5]
+
+
+@pytest.mark.parametrize(
+    ("on_a_pi", "up_s", "first_s"), [(True, 25.2, 25), (True, 3000, 0), (False, 25.2, 0)]
+)
+def test_the_boot_of_a_pi_counts_towards_the_warm_up(
+    offline, tmp_path, monkeypatch, on_a_pi, up_s, first_s
+):
+    booted = type("Time", (), {"monotonic": lambda: up_s})
+    monkeypatch.setattr("ethanose.unit.sources.time", booted)
+    monkeypatch.setattr("ethanose.unit.sources.PI_SERIAL", tmp_path / ("" if on_a_pi else "none"))
+    chip, counts = MockMcp3008(), iter(air(60).values.tolist())
+
+    class Briefly(Live):
+        def read(self):
+            chip.feed(next(counts), 5.0)
+            if service.state().state is State.CLEAR:
+                service.stop()
+            return super().read()
+
+    feed = Briefly(Mcp3008(open_spi=chip.open), tmp_path)
+    service = Service(offline, lambda model: feed, Clock(math.inf))
+    service.run()
+    assert service.state().since_s == 45
+    assert service.state().coverage.warming_up_s == 40 - first_s
 
 
 def test_temperature_humidity_and_a_sagging_supply_are_picked_up_where_fitted(tmp_path):

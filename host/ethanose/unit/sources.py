@@ -18,10 +18,12 @@ from ethanose.devices.power import undervoltage
 from ethanose.devices.source import TOP_COUNT, Reading, Source, channels_of
 from ethanose.errors import EthanoseError
 from ethanose.unit.clock import Clock
+from ethanose.unit.identity import PI_SERIAL
 
 log = logging.getLogger(__name__)
 
 _SETTLED_S = 240.0, 300.0  # in the simulated cabin: after the surge and before the drink
+_LONGEST_BOOT_S = 120.0  # a Pi that has been up for longer may have a supply of its own
 _SAG_SHOWN_S = 600.0  # the kernel shows a sag for two seconds, too briefly for anyone to see
 
 
@@ -50,7 +52,7 @@ class Live:
 
     def __init__(self, source: Source, sysfs: Path = Path("/sys")) -> None:
         self._source, self._sysfs, self._climate = source, sysfs, Climate(sysfs)
-        self._tick = -1
+        self._tick = int(heated_s() * RATE_HZ) - 1
         self._sagged_at = -math.inf
 
     def next_time_s(self, clock: Clock) -> float:
@@ -73,6 +75,16 @@ class Live:
     def close(self) -> None:
         self._source.close()
         self._climate.close()
+
+
+def heated_s() -> float:
+    """How long the sensors' heaters are known to have been on.
+
+    The ignition switches the heaters on together with the Pi, so the Pi's boot counts towards
+    their warm-up. On Linux the monotonic clock starts at boot.
+    """
+    up_s = time.monotonic()
+    return up_s if PI_SERIAL.exists() and up_s < _LONGEST_BOOT_S else 0.0
 
 
 class Playback:
