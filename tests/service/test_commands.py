@@ -113,7 +113,7 @@ def test_a_sent_model_gives_way_to_a_new_classifier_in_the_settings_or_if_damage
     settings = replace(owned, model=path)
     with start(settings) as order:
         assert all(order(take(variant(number))).done for number in range(KEPT + 1))
-    save_model(path, replace(MODEL, made={"calibrated": "today"}))
+    save_model(path, replace(MODEL, threshold=0.3, made={"calibrated": "today"}))
     assert drive(settings, air(1)).state().model.id == variant(KEPT).id
     assert len(list((owned.state_dir / FOLDER).glob("model-*"))) == KEPT
 

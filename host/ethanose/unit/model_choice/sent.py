@@ -30,7 +30,7 @@ class SentModels:
         self._folder = state_dir / FOLDER
         self._in_place_of: int | None = None
         if configured:
-            deciding = configured.svm, configured.threshold, configured.policy
+            deciding = configured.svm, configured.policy  # not the threshold, which `calibrate` moves
             self._in_place_of = zlib.crc32(msgspec.json.encode(deciding))
 
     def ids(self) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from ethanose.detection import Health, State, Window
+from ethanose.detection.health.wiring import WORKING
 from ethanose.messaging.payloads import Blind, Coverage, Sensor, SensorOutage
 
 STALLED = "the unit took no samples"
-_WORKING = Health.OK, Health.SATURATED
 # Every state carries the reasons, so they must stay small.
 _MOST_REASONS, _REASON_CHARACTERS, _OTHER = 5, 200, "other faults"
 _MOST_OUTAGES = 16
@@ -36,7 +36,7 @@ class CoverageMeter:
         else:
             so_far = replace(so_far, watched_s=round(so_far.watched_s + span_s, 3))
         for sensor, health in zip(self._sensors, window.health, strict=True):
-            if health not in _WORKING:
+            if health not in WORKING:
                 self._outages_s[sensor, health] += span_s
         blind = (Blind(reason, round(each_s, 3)) for reason, each_s in self._blind_s.items())
         self.so_far = replace(so_far, blind=tuple(blind))
