@@ -116,6 +116,13 @@ def test_a_quiet_sensor_may_hold_one_count_for_half_an_hour():
     assert health(judge(air(2000, noise=0, sensors=1)), 0) == {5: "ok", 1810: "stuck"}
 
 
+def test_a_converter_that_is_frozen_from_power_on_is_never_clear():
+    frozen = spoiled(CLEAN, 0, 300, EVERY, 238)
+    assert changes(judge(frozen)) == {5: "warming_up", 35: "fault", 305: "clear"}
+    one_moves = spoiled(CLEAN, 0, 300, [0, 1], 238)
+    assert changes(judge(one_moves)) == CLEAR
+
+
 def test_a_sensor_with_ten_counts_of_noise_is_healthy():
     assert health(judge(air(900, noise=10, sensors=1)), 0) == {5: "ok"}
 

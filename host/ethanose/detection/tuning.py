@@ -11,6 +11,7 @@ NOISY_SHARE = 0.008  # jitter over the supply: healthy 0.005 at most, ripple 0.0
 JITTER_MEMORY_S = 60.0  # long enough that one puff or supply dip is not noise (assumed)
 STUCK_S = 120.0  # a sensor that moved with every sample never rested over 46 s (measured)
 QUIET_STUCK_S = 1800.0  # a quiet sensor held one count for 15 minutes (measured)
+FROZEN_S = 30.0  # from power-on; real boards held every reading for 9 s at most (measured)
 STEP = 0.2  # level: loose contacts stepped by 0.15 (measured); vapour needs several samples
 ECHO_SHARE = 0.7  # of its own noise, by which a floating input differs from its neighbour (assumed)
 COLD = 2.3  # level under the usual: real days differ by 1.8 (measured), a cold sensor 3 (assumed)

@@ -29,7 +29,7 @@ class SensorHealth:
     def _compare(self, health: list[Health]) -> None:
         wires = self.wires
         working = [i for i, each in enumerate(health) if each is Health.OK]
-        if all(wire.stuck_share * len(wires) >= 1 for wire in wires):  # a frozen converter
+        if all(w.never_moved or w.stuck_share * len(wires) >= 1 for w in wires):  # a frozen chip
             health[:] = [Health.STUCK if each is Health.OK else each for each in health]
         for i in working:
             if wires[i].stepped or i in self._stepped_from:

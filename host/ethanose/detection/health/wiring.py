@@ -121,6 +121,10 @@ class Wire:
         self._noisy = noise > (0.6 if self._noisy else 1.0)  # so that it does not come and go
         return Health.NOISY if self._noisy else Health.OK
 
+    @property
+    def never_moved(self) -> bool:
+        return self._windows == 1 and self.stuck_share * tuning.QUIET_STUCK_S >= tuning.FROZEN_S
+
     def echoes(self, neighbour: "Wire") -> bool:
         """Whether it copies the channel read before it. Ripple is shared by a third one too."""
         # Noise alone makes steps of twice its jitter. A shared rise in vapour does not count.
