@@ -17,33 +17,26 @@ exported or erased, the fleet page is fetched every second, and its slowest answ
 """
 
 import csv
-import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-import httpx2
-import msgspec
 import numpy as np
-import psutil
 from playwright.sync_api import sync_playwright
+from rigs.dashboard import catch_up, cpu_s, on_one_core, peak_mb, received, start
+from rigs.history import curve, fill_history
 
 from ethanose.dashboard.fleet.traces import windows_kept
-from ethanose.dashboard.store import DAY_S, Store
 from ethanose.messaging import topics
-from ethanose.messaging.client import RETAINED_S, Client
+from ethanose.messaging.client import Client
 from ethanose.progress import track
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.broker import Mosquitto, wait_for
-from support.fleet_messages import alert, at, evidence, state, summary, window, wire
+from support.fleet_messages import alert, state, summary, window, wire
 
 SECONDS, STEPS_A_SECOND, ALERTS_A_SECOND = 60, 100, 5
 EXPOSURE = "/units/van-7/exposures/e7"
@@ -68,57 +61,6 @@ new MutationObserver(() => {
   while (shown.length < count) shown.push(Date.now() / 1000);
 }).observe(document.body, {subtree: true, childList: true, characterData: true});
 """
-
-
-def on_one_core(stack, *words):
-    """Start Python, and return the process and the first line that it prints."""
-    core = {max(os.sched_getaffinity(0))}
-    process = psutil.Popen(
-        [sys.executable, *map(str, words)],
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: os.sched_setaffinity(0, core),
-    )
-    stack.callback(process.wait)
-    stack.callback(process.terminate)
-    return process, process.stdout.readline()
-
-
-def cpu_s(process):
-    return sum(process.cpu_times()[:2])
-
-
-def peak_mb(process):
-    status = Path(f"/proc/{process.pid}/status").read_text(encoding="ascii")
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
-
-
-def received(web):
-    return int(re.search(r'id="received">([\d,]+)', web.get("/settings").text)[1].replace(",", ""))
-
-
-def catch_up(web, count):
-    """Asking more often would itself load the dashboard."""
-    while received(web) < count:
-        time.sleep(0.5)
-
-
-def start(stack, folder):
-    """Start Mosquitto and the dashboard. Returns both, and a client of the page."""
-    binary = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
-    server = stack.enter_context(Mosquitto(binary, folder))
-    options = "--broker", server.url, "--port", 0, "--state-dir", folder
-    dashboard, line = on_one_core(stack, "-m", "ethanose", "dashboard", *options)
-    url = re.search(r"http://\S+", line)[0]
-    web = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=600))
-    wait_for(lambda: 'id="broker"' not in web.get("/").text)
-    time.sleep(3 * RETAINED_S)  # until the client has stopped looking for retained messages
-    return server, dashboard, web
-
-
-def curve(unit, exposure):
-    """Ten minutes of evidence, in two parts."""
-    return [evidence(unit, exposure, part, bool(part), (1.5, 3.25, 2.5) * 20) for part in (0, 1)]
 
 
 def report(unit):
@@ -209,36 +151,6 @@ def fleet(stack, folder, count=5000):
     print(f"flat out: {most_a_second:,.0f} windows a second of CPU")
     time_pages(dashboard, web, PAGES)
     print(f"peak after those pages: {peak_mb(dashboard):.0f} MB")
-
-
-def fill_history(folder, count):
-    """The rows are written straight into the store. Sending them would take a commit each."""
-    now_s, exposures = time.time(), count // 3
-
-    def rows():
-        for number in track(range(exposures), "Writing the history"):
-            unit, began_s = f"van-{number % 5000}", now_s - 400 * DAY_S * (1 - number / exposures)
-            ids = {"exposure": f"e{number}", "boot_id": f"drive{number}", "journal_id": "journal"}
-            alerts = [
-                (alert(unit, kind, time=at(began_s + later_s), **ids), began_s + later_s)
-                for kind, later_s in (("raised", 0), ("sustained", 240), ("cleared", 900))
-            ]
-            waiting = number % 10 == 7
-            acknowledged = (0, None) if waiting else (2, began_s + 1000)
-            row = unit, f"e{number}", began_s, began_s + 900, waiting, *acknowledged
-            yield *row, msgspec.json.encode(alerts)
-
-    columns = "unit, id, listed_s, received_s, waiting, acknowledged_stage, acknowledged_s, alerts"
-    with closing(Store(folder)) as store, store.database.transaction() as db:
-        db.executemany(f"INSERT INTO exposures ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows())
-        db.execute(
-            "INSERT INTO notes SELECT key, acknowledged_s, 'depot', NULL, text, text FROM ("
-            " SELECT *, iif(key % 10, '', 'phoned the driver') AS text FROM exposures"
-            ") WHERE NOT waiting"
-        )
-        db.execute("INSERT INTO units SELECT DISTINCT unit, ? FROM exposures", [now_s])
-        for part in curve("van-7", "e7"):
-            store.parts.add_evidence(part, now_s)
 
 
 def history(stack, folder, count=1_000_000):
