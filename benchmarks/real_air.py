@@ -172,8 +172,23 @@ def onsets(gas):
     outcome_table("mq3-onsets, recordings held out", {"Ethanose": outcome(trials)}).print()
 
 
+def ignition(gas):
+    """The wait for the first verdict, when the Pi's boot takes the drive's first seconds."""
+    model, rows = load_model(), []
+    drives = [each for each in read_dataset(gas / "driving-air") if "ripple" not in each.name]
+    for boot_s in 15, 25, 40:
+        waits_s = []
+        for drive in drives:
+            detector = Detector(model.for_sensors(drive.sensors), unit=drive.unit)
+            windows = detector.feed(drive.samples[drive.samples.time_s >= boot_s])
+            waits_s.append(next(w.time_s for w in windows if w.state != "warming_up"))
+        rows.append((boot_s, *np.percentile(waits_s, (50, 90)).round().astype(int).tolist()))
+    heads = "Assumed boot, s", "Median s", "90th percentile s"
+    Table(f"From ignition to the first verdict, on {len(drives)} real drives", heads, rows).print()
+
+
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (driving, room, pulses, home, onsets)}
+    parts = {each.__name__: each for each in (driving, room, pulses, home, onsets, ignition)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gas", type=Path, default=Path(__file__).parents[2] / "shared/data/gas")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
