@@ -126,7 +126,7 @@ class Conditioner:
                 self._stand_in(sensor, level, time_s)
             self._past_from_s[sensor] = min(self._past_from_s[sensor], time_s)
             remembered, past_s = level, time_s - self._past_from_s[sensor]
-        # During the surge, vapour that the rest of it cannot explain is still seen.
+        # During the warm-up surge a sensor is still scored, less what it has yet to fall.
         scored = level if waited and (warm or to_fall is not None) else math.nan
         doubt = 2 * self._health.wires[sensor].jitter + 1.5 * (to_fall or 0.0)
         return remembered, scored, doubt, past_s, self._usual[sensor], self._top[sensor]
@@ -141,7 +141,7 @@ class Conditioner:
         for i, each in enumerate(health):
             if each in _UNHEATED or error > tuning.SUPPLY_TOLERANCE:
                 self._warm_up.cool(i, time_s if self._started else 0.0)
-            if each in _COOLING:  # the way down was no dip to rebound from
+            if each in _COOLING:  # forget its past, or its cooling would look like a draught
                 self._past_from_s[i] = math.inf
         if error > tuning.SUPPLY_TOLERANCE:
             cause = f"the reference channel reads {supply_v:.1f} V: check the supply and the chip"
@@ -154,7 +154,7 @@ class Conditioner:
         return health, fault, believed
 
     def _stand_in(self, sensor: int, level: float, time_s: float) -> None:
-        """With no range, the highest level of the first minutes is taken for a usual day."""
+        """Until a sensor's clean air is known, use its highest level of the first minutes."""
         if self._usual[sensor] != self._usual[sensor]:
             self._heated[sensor] = level
         if not level <= self._usual[sensor]:

@@ -40,7 +40,7 @@ class Detector:
         self._conditioner = Conditioner(spec, self._unit, *self._memory.usual_and_top())
         self._past, self._table = Past(sensors, spec.window_s), FeatureTable(spec.span)
         self._baseline = Baseline(self._memory.exposure, sensors)
-        # The latest clear windows, which this drive teaches; None once it has had an exposure.
+        # The latest clear windows, from which clean air is learned. An exposure sets it to None.
         count = windows_in(tuning.TEACHES_AFTER_S, spec.window_s)
         self._clean: deque[Floats] | None = deque(maxlen=count)
         self._deaf: set[int] = set()
@@ -65,6 +65,16 @@ class Detector:
                 windows += self._judge(block, slice(start, None))
         return windows
 
+    def tabulate(self, samples: Samples) -> Floats:
+        """Take samples as `feed` does, but return their features and judge nothing."""
+        width = len(self.model.conditioning.feature_names)
+        tables: list[Floats] = [np.empty((0, width))]
+        for block in self._conditioner.feed(samples):
+            _, trace, features = self._features(block, slice(None))
+            self._past.keep(trace, block.end_s[-1], block.remembered)
+            tables.append(features.table[:, :width])
+        return np.concatenate(tables)
+
     def _features(self, block: Conditioned, rows: slice) -> tuple[Present, Trace, Features]:
         now = block.now.take(rows)
         trace = self._past.trace(block.end_s[rows], block.remembered[rows])
@@ -74,7 +84,7 @@ class Detector:
         return now, trace, features
 
     def _judge(self, block: Conditioned, rows: slice) -> list[Window]:
-        """Up to the end of an exposure, which changes the past of the windows after it."""
+        """Judge these windows, but stop where an exposure ends, since that rewrites the past."""
         now, trace, features = self._features(block, rows)
         strongest, lines = features.strongest, features.line
         scores = self._classifier.score(features.table, strongest)
@@ -88,8 +98,8 @@ class Detector:
         count = len(verdicts)
         self._past.keep(trace, airs[count - 1].time_s, block.remembered[rows][:count])
         if ended:
-            # The exposure's heights would hide the next one. But a cabin is aired by opening a
-            # window, so the level may yet rebound.
+            # Forget the exposure's high levels, which would hide the next one. Leave room for a
+            # draught, because the window that aired the cabin may be shut again.
             self._past.replace(block.remembered[rows][count - 1], tuning.DRAUGHT)
         return self._windows(airs, verdicts, block.raw[rows][:count], (now.levels - lines)[:count])
 
@@ -113,13 +123,13 @@ class Detector:
         elif state is State.CLEAR and self._clean is not None:
             self._clean.append(levels)
         if exposure or self._deaf:
-            telling = exposure is not None and exposure.onset.seen and course is Course.LASTING
-            self._name_deaf(air, (levels - line).tolist(), telling)
+            lasting = exposure is not None and exposure.onset.seen and course is Course.LASTING
+            self._name_deaf(air, (levels - line).tolist(), lasting)
         strengths = np.exp(levels - line).tolist() if exposure else []
         return state, score, *policy.describe(kind, strengths, course)
 
     def _name_deaf(self, air: Air, excess: list[float], lasting: bool) -> None:
-        """A sensor that stays level through vapour that lifts the others, until it does rise."""
+        """Call a sensor unresponsive while it stays level in vapour that lifts the others."""
         known = {i: each for i, each in enumerate(excess) if each == each}
         if lasting and len(known) > 2 and (middle := median(known.values())) > tuning.DRAUGHT:
             self._deaf |= {i for i, each in known.items() if each < middle / 5}
@@ -145,9 +155,8 @@ class Detector:
     def swap(self, model: Model) -> None:
         """Go on with another model. An open alert stays open, and so does its held baseline."""
         if model.sensors != self.model.sensors:
-            raise EthanoseError(
-                f"the new model reads {', '.join(model.sensors)}, not the sensors in use"
-            )
+            names = ", ".join(model.sensors)
+            raise EthanoseError(f"the new model reads {names}, not the sensors in use")
         old, spec, baseline = self.model.conditioning, model.conditioning, self._baseline
         alike = structs.replace(spec, low=old.low, span=old.span) == old
         self.model = self._policy.model = model
@@ -160,13 +169,7 @@ class Detector:
 def window_features(model: Model, recording: Recording) -> Floats:
     """(windows, features): the table that an exported Pipeline reads. NaN rows have no score."""
     check_range(model.conditioning, recording)
-    detector, width = Detector(model, unit=recording.unit), len(model.conditioning.feature_names)
-    tables: list[Floats] = [np.empty((0, width))]
-    for block in detector._conditioner.feed(recording.samples):
-        _, trace, features = detector._features(block, slice(None))
-        detector._past.keep(trace, block.end_s[-1], block.remembered)
-        tables.append(features.table[:, :width])
-    return np.concatenate(tables)
+    return Detector(model, unit=recording.unit).tabulate(recording.samples)
 
 
 def replay(model: Model, recording: Recording) -> list[Window]:

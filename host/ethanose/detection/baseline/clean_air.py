@@ -1,4 +1,4 @@
-"""What clean air reads over many days. Vapour that is there at power-on is told by this alone."""
+"""What clean air reads over many days. Only this can reveal vapour that is there at power-on."""
 
 from typing import Annotated
 
@@ -49,7 +49,7 @@ class CleanAir(Struct, frozen=True, forbid_unknown_fields=True):
         # A day so far above the typical one that it would have raised an alert is not learned.
         every = np.sort(np.append(levels, [centre] * min(round(days), 100)))
         typical = every[(len(every) - 1) // 2]
-        scatter = 1.48 * median(abs(levels - typical))  # a standard deviation that ignores it
+        scatter = 1.48 * median(abs(levels - typical))  # a standard deviation, less outliers
         levels = levels[levels <= typical + REACH * max(scatter, spread if days else DAY_SPREAD)]
         count = days + len(levels)
         mean = (centre * days + levels.sum()) / count

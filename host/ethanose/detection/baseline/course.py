@@ -60,8 +60,8 @@ class Trend:
     def weather(self) -> float:
         """How far the cabin may have warmed meanwhile, which lifts every sensor alike.
 
-        Under a steady source that shows as a slow creep, and under a fading one it is hidden.
-        It explains what is left only after a fall, for until then that may be the source itself.
+        With a steady source, warming shows as a slow creep. With a fading one it is hidden.
+        It counts only once the level has fallen, because an earlier creep may be the source.
         """
         age_s, now = self._recent[-1]
         hidden = tuning.WEATHER_PER_S * age_s if self.faded else 0.0
@@ -69,7 +69,7 @@ class Trend:
         return min(max(self._crept, hidden), highest - now, tuning.DRAUGHT)
 
     def course(self, vapour_left: bool) -> Course:
-        """One that has stopped falling while vapour is left may yet prove lasting."""
+        """An exposure that stops falling while vapour is left stays undecided."""
         if self._lasting:
             return Course.LASTING
         if not self.faded:

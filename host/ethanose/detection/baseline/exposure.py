@@ -32,14 +32,14 @@ class Exposure:
     def step(self, time_s: float, levels: Floats, score: float) -> float:
         """The window's score while the line is held, given the classifier's own.
 
-        Once the level has come down the classifier is not asked, because its past is full of
-        the exposure, which none of its examples was.
+        Once the level has come down, the classifier is ignored. The recent past then holds
+        the exposure itself, and the classifier was trained on no such windows.
         """
         high = score > 0
         change = self._smooth(time_s, levels)
         line, rebound, warmed, top, seen = self.onset
         peaks, self._high_s = line + self._peak, time_s if high else self._high_s
-        # With no more rise than a closing window gives, the classifier has to keep finding it.
+        # A rise that a closing window could explain lasts only while the classifier finds it.
         faint = seen and not (peaks - warmed >= tuning.DRAUGHT).any()
         self.trend.add(time_s - self._began_s, change, high or not faint)
         if faint and time_s - self._high_s > tuning.MIXING_S:
@@ -51,7 +51,7 @@ class Exposure:
         release = min(peak / 2, peak - tuning.STEP / 2, tuning.RELEASE)
         left = max(above) - min(max(median(above), 0.0), self.trend.weather) - release
         left = float(np.fmax(left, np.fmax.reduce(levels - top)))
-        left /= 10  # what is only held scores under what the classifier is sure of
+        left /= 10  # so that a held window scores lower than one that the classifier is sure of
         return max(left, score) if left > 0 or faint else left
 
     def _smooth(self, time_s: float, levels: Floats) -> float:

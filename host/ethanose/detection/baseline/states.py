@@ -59,17 +59,17 @@ class Baseline:
         return Exposure(moment.time_s, onset, moment.lasting_s)
 
     def _hold_line(self, moment: Moment) -> Exposure:
-        """Go back to where the rise began: as far as it has been faster than weather can be."""
+        """Hold the level from before the rise, which began when it first outpaced the weather."""
         now, row, trace = moment.now, moment.row, moment.trace
         level, usual, top = now.levels[row], now.usual[row], now.top[row]
         past = trace.before(trace.rows[[row]], now.past_s[[row]], level - now.doubt[[row]])[:, 0]
         weather = tuning.WEATHER_PER_S * trace.window_s * np.arange(past.shape[1])
         gains = np.fmax.reduce(level[:, None] - past) - weather
-        paused = np.maximum.accumulate(gains) - gains > tuning.SETTLED  # an earlier rise is another
+        paused = np.maximum.accumulate(gains) - gains > tuning.SETTLED  # ignore any earlier rise
         onset = int(gains[: paused.argmax() or None].argmax())
         earlier = past[:, onset : onset + windows_in(600, trace.window_s)]
         line = earlier[:, : windows_in(tuning.SMOOTHING_S, trace.window_s)].mean(axis=1)
-        # The past of a sensor that is lost now depends on samples still to come.
+        # A sensor that is lost now gets no line, since its gap is filled only once it is back.
         line = np.where(level == level, line, np.nan)
         rebound = np.minimum(earlier.max(axis=1), line + tuning.DRAUGHT)
         early = now.warm_s[row] - onset * trace.window_s < tuning.RISING_S

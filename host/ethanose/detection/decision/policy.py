@@ -36,7 +36,7 @@ class AlertPolicy:
     def step(self, air: Air, score: float | None, lasting: bool) -> tuple[State, AlertKind | None]:
         high = score is not None and score > 0
         low = score is not None and not (high or air.fault or air.warming)
-        # One sample never confirms itself, however long the wait for it was.
+        # Count windows, not elapsed time, so that one sample after a gap cannot raise an alert.
         self._high_s = self._high_s + self.model.window_s if high else 0.0
         self._low_s = self._low_s + air.time_s - self._time_s if low else 0.0
         self._time_s, kind = air.time_s, None

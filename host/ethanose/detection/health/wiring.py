@@ -44,7 +44,7 @@ def shapes(block: Block, signal: Floats, stats: Floats) -> Floats:
 
 
 class Rails:
-    """The levels at which the converter ends. Kilo-ohms have passed through an unknown one."""
+    """The levels at the ends of the converter's range. For kilo-ohms, the ends are not known."""
 
     def __init__(self, front_end: FrontEnd, unit: Unit) -> None:
         self.bottom = self.coarse = -math.log(1e6)
@@ -108,9 +108,8 @@ class Wire:
 
     def _check_noise(self, shape: WindowShape) -> Health:
         moved = max(shape.high, self.before) - min(shape.low, self.before)
-        self.stepped = shape.jump > max(
-            tuning.STEP + 8 * max(self.jitter, shape.jitter), 0.8 * moved
-        )
+        beyond_noise = tuning.STEP + 8 * max(self.jitter, shape.jitter)
+        self.stepped = shape.jump > max(beyond_noise, 0.8 * moved)
         self._windows += 1
         gain = max(self._least_gain, 1 / self._windows)
         self.jitter += gain * (shape.jitter - self.jitter)

@@ -33,7 +33,7 @@ class Climate:
     def step(self, temperature_c: float, humidity_pct: float, step_s: float, early: bool) -> None:
         """Take one window's readings. Without them the offset stays as it is.
 
-        The offset may jump only `early`, in the warm-up, since later a jump would look like
+        The offset may jump only in the warm-up (`early`), since a later jump would look like
         vapour. A thermometer that wakes after that corrects only the changes that follow.
         """
         # A DHT11 reads 0 C and 0% until its first measurement, and no cabin is that dry.

@@ -50,12 +50,13 @@ class Block(NamedTuple):
 
     def statistics(self, signal: Floats) -> Floats:
         """(k, sensors, 8), to the formulas of the cabin paper's Table 1."""
-        filled, count, missing = self._fill(signal)
-        mean = self.sum(filled) / count
+        missing = np.isnan(signal)
+        count = self.sum(1.0 - missing)
+        count[count == 0] = np.nan
+        mean = self.sum(np.where(missing, 0.0, signal)) / count
         high, low = self.highest(signal), np.fmin.reduceat(signal, self.starts)
         deviation = signal - mean.repeat(self.sizes, axis=0)
-        if missing is not None:
-            deviation[missing] = 0.0
+        deviation[missing] = 0.0
         square = deviation * deviation
         squares, spread = self.sum(square), high - low
         variance = squares / count
@@ -67,15 +68,6 @@ class Block(NamedTuple):
         kurtosis = self.sum(square * square) * count / (second * second) - 3.0 * shaped
         columns = mean, variance, skewness, kurtosis, np.sqrt(variance), high, low, spread
         return np.array(columns).transpose(1, 2, 0)
-
-    def _fill(self, rows: Floats) -> tuple[Floats, Floats, NDArray[np.bool_] | None]:
-        """The rows with 0 for NaN, how many are known in each window, and which are not."""
-        missing = np.isnan(rows)
-        if not np.count_nonzero(missing):
-            return rows, self.sizes[:, None].astype(float), None
-        count = self.sum(1.0 - missing)
-        count[count == 0] = np.nan
-        return np.where(missing, 0.0, rows), count, missing
 
 
 class Windower:
