@@ -77,6 +77,12 @@ def test_a_row_of_units_under_the_header_is_no_reading(saved, heading, unit, kmh
     assert Reader().vehicle(path).signals["speed_kmh"][1] == pytest.approx([kmh] * 9, abs=0.01)
 
 
+def test_the_shared_log_with_a_row_of_units_is_read_as_its_readme_says(shared):
+    signals = Reader().vehicle(shared / "saved-files/exports/driving-units-row.csv").signals
+    time_s, speed_kmh = signals["speed_kmh"]
+    assert (len(time_s), speed_kmh[:3].tolist()) == (45, [40, 41, 42])
+
+
 def test_torque_without_an_adapter_falls_back_on_gps(saved):
     path = saved(TORQUE_HEADER, *torque_rows(range(5), obd="-"))
     assert Reader().vehicle(path).signals["speed_kmh"][1].tolist() == [36] * 5

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
+from ethanose.tables.damage import is_damaged
 from ethanose.tables.numbers import MISSING
 from ethanose.tables.times import kind_of
 
@@ -80,24 +81,27 @@ def find_layout(head: list[str], separator: str, quoted: bool, header: bool) -> 
         )
         return values_in(row) > words and 2 * len(row) > width
 
+    data = [line for line, row in rows.items() if is_data(row)]
+    whole = [rows[line] for line in data[-_TYPICAL_ROWS:]]
+    damaged = [line for line, row in rows.items() if line not in data and is_damaged(row, whole)]
     # Details such as `Rate,2` can come before the header and look like data. So any row of words
     # may be the header, if it comes before the first row of data that is as full.
     names = {
         line: len(set(row) - {""})
         for line, row in rows.items()
-        if 3 * values_in(row) <= len(valued) and not is_data(row) and not _is_units(row)
+        if 3 * values_in(row) <= len(valued) and line not in data + damaged and not _is_units(row)
     }
     names = {
         line: count
         for line, count in names.items()
         if 2 * count > len(valued) and (separator != SPACES or len(rows[line]) == width)
     }
-    data = [line for line, row in rows.items() if is_data(row)]
     full = [line for line in data if sum(map(bool, rows[line])) >= max(names.values(), default=0)]
     body = (full or data or [len(head)])[0]
     above = [line for line in names if line < body]
     if not above:
-        return Layout(None, width, data[0] if data else 0)
+        # Damaged rows belong to the table, so that its reader can report them.
+        return Layout(None, width, min(data + damaged) if data else 0)
     # A banner can have more words than the header, but not above the columns that hold data. A
     # row of data can have as many, but they end like the cells below them, as `.csv` does.
     endings = [
