@@ -32,6 +32,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
     """Refuse outputs that would destroy an input or each other. Call it before any work starts.
 
+    An output that could not be written is refused too, because the work would be lost with it.
     An input may be a file or a folder, such as a data set or a study. None stands for an option
     that was not given.
     """
@@ -45,8 +46,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
         if place in written:
             raise EthanoseError(f"{output}: two outputs have this name; give each its own name")
         written.add(place)
-        if output.is_dir():
-            raise EthanoseError(f"{output}: is a folder; name a file to write")
+        _check_writable(output)
         if output.exists() and _identity(output) in files:
             raise EthanoseError(
                 f"{output}: this command reads that file, and would overwrite it; choose another "
@@ -55,6 +55,19 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
         if output.exists() and output.suffix.lower() not in _RESULT_SUFFIXES:
             for folder in folders:
                 _check_is_outside(output, folder)
+
+
+def _check_writable(output: Path) -> None:
+    if output.exists() and not output.is_file():
+        kind = "a folder" if output.is_dir() else "a device or a pipe"
+        raise EthanoseError(f"{output}: is {kind}; name a file to write")
+    folder = next(each for each in output.absolute().parents if each.exists())
+    if not folder.is_dir():
+        raise EthanoseError(f"{output}: cannot be written, as {folder} is a file; name a folder")
+    if not os.access(folder, os.W_OK):
+        raise EthanoseError(
+            f"{output}: cannot be written, as you may not write in {folder}; choose another folder"
+        )
 
 
 def _check_is_outside(output: Path, folder: Path) -> None:

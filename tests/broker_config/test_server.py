@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import click
 import pytest
@@ -148,6 +149,25 @@ def test_a_backup_of_a_running_server_holds_its_alerts_and_keys(server, tmp_path
         assert copy.read_bytes() == path.read_bytes()
     with Dashboard(server.login("dashboard"), Layout(tmp_path / "restored").state) as restored:
         assert len(Page(restored).exposures("van-1")) == 1
+
+
+def test_a_backup_replaces_an_earlier_one_but_no_other_archive(server, tmp_path):
+    server.command("configure", SHIPPED, "127.0.0.1")
+    for _ in range(2):
+        server.command("backup", "backup.tar.gz")
+    drives = Path(shutil.make_archive("drives", "gztar", tmp_path / "bin"))
+    before = drives.read_bytes()
+    assert "is not an earlier backup" in refusal(server, "backup", drives)
+    assert drives.read_bytes() == before
+
+
+def test_a_cars_file_is_kept_if_another_of_the_same_command_cannot_be_written(server, tmp_path):
+    server.command("configure", SHIPPED, "127.0.0.1")
+    server.command("add", "van-1")
+    before = read_car_file(tmp_path / "van-1.ethanose.json")
+    (tmp_path / "van-2.ethanose.json").mkdir()
+    assert "is a folder" in refusal(server, "add", "van-1", "van-2", "--replace")
+    assert read_car_file(tmp_path / "van-1.ethanose.json") == before
 
 
 @pytest.mark.parametrize("service", ["dashboard", "fuse"])

@@ -1,5 +1,6 @@
 """An output never takes the place of an input or of another output."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -28,11 +29,19 @@ def study(tmp_path, monkeypatch):
         (["walks/near.csv"], "is part of walks"),
         (["raw/far.csv"], "is part of walks"),
         (["raw"], "is a folder"),
+        (["g.model/new/page.html"], "g.model is a file"),
     ],
 )
 def test_an_output_that_would_destroy_something_is_refused(outputs, said):
     with pytest.raises(EthanoseError, match=said):
         check_outputs(map(Path, outputs), [Path("walks"), None, Path("g.model")])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_file_never_takes_the_place_of_a_pipe_or_a_device():
+    os.mkfifo("pipe")
+    with pytest.raises(EthanoseError, match="a device or a pipe"):
+        check_outputs([Path("pipe")])
 
 
 def test_new_files_and_earlier_results_may_be_written():

@@ -66,6 +66,29 @@ def test_a_folder_of_other_recordings_is_left_alone(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("out", "there", "holds"),
+    [
+        ("a.csv", "a.csv", b"time_s,ch0\n0,200\n"),
+        ("a.csv", "a-2.csv", b"time_s,ch0\n0,200\n"),
+        ("simulated-a.json", "simulated-a.json", b'{"svm": {}}'),
+        ("a.model", "a.model", b"\xff\0\r"),
+    ],
+)
+def test_a_real_recording_or_a_model_is_never_replaced(cli, tmp_path, out, there, holds):
+    (tmp_path / there).write_bytes(holds)
+    result = cli("simulate", "restart", "--out", tmp_path / out)
+    assert f"{there}: is not a simulated recording" in result.output
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {there: holds}
+
+
+def test_an_empty_file_and_an_earlier_simulation_are_replaced(cli, tmp_path):
+    (path := tmp_path / "a.csv").touch()
+    for minutes in 2, 1:
+        cli("simulate", "clean", "--minutes", minutes, "--out", path)
+        assert len(read_recording(path).samples) == 120 * minutes
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("--out x.csv", "name a scenario"),

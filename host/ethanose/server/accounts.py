@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ethanose.errors import EthanoseError
+from ethanose.files import check_outputs
 from ethanose.messaging.car_file import CarFile, write_car_file
 from ethanose.messaging.signing import OwnerKey
 from ethanose.messaging.topics import check_name
@@ -65,6 +66,7 @@ def add_cars(layout: Layout, units: Sequence[str], folder: Path, replace: bool) 
                 )
         passwords = {unit: new_password() for unit in units}
         paths = [folder / f"{unit}.ethanose.json" for unit in passwords]
+        check_outputs(paths)
         trust = {
             "url": layout.addresses()[0],
             "ca_certificate": read(layout.ca_certificate),

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ethanose.errors import EthanoseError
-from ethanose.files import replacing
+from ethanose.files import check_outputs, replacing
 from ethanose.server.layout import Layout
 
 _WORKING_FILES = "-wal", "-shm", "-journal", ".lock"  # SQLite's, and the dashboard's lock
@@ -19,7 +19,8 @@ def back_up(layout: Layout, out: Path) -> None:
     folders = layout.settings, layout.mosquitto, layout.state
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in folders):
         raise EthanoseError(f"{out}: is among the files to back up; choose another folder")
-    if out.is_dir() or (out.exists() and not tarfile.is_tarfile(out)):
+    check_outputs([out])
+    if out.exists() and not _is_backup(out, layout):
         raise EthanoseError(f"{out}: is not an earlier backup, so it is kept; choose another name")
     with replacing(out) as draft:
         draft.touch(mode=0o600)
@@ -30,6 +31,16 @@ def back_up(layout: Layout, out: Path) -> None:
                     _add_database(archive, path, name, out.parent)
                 elif not name.endswith(_WORKING_FILES):
                     archive.add(path, name, recursive=False)
+
+
+def _is_backup(path: Path, layout: Layout) -> bool:
+    """Tell a backup from any other archive, by the folder that it begins with."""
+    try:
+        with tarfile.open(path) as archive:
+            first = archive.next()
+    except (tarfile.TarError, EOFError):
+        return False
+    return first is not None and layout.root / first.name == layout.settings
 
 
 def _add_database(archive: tarfile.TarFile, path: Path, name: str, scratch: Path) -> None:
