@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ethanose.detection import FrontEnd
+from ethanose.errors import EthanoseError
 from ethanose.owner.checks.dose import dose_test
 from ethanose.owner.replacement import declare_replaced
 from ethanose.recordings.reader import read_recording
@@ -32,16 +33,21 @@ def dosed(cabin, began_s, knees_ppm, air_changes_per_h):
 
 @pytest.fixture
 def dose(tmp_path):
-    """The owner presses SPACE when told to, or at `press_s`. Gives {part: "grade message"}."""
+    """The owner presses SPACE when told to, or at `press_s`. Gives {part: "grade message"}.
+
+    `mishap` is the seconds after the dose at which something is raised, and what is.
+    """
     settings = owners_settings(tmp_path)
 
-    def run(knees_ppm, air_changes_per_h=1.0, press_s=None):
+    def run(knees_ppm, air_changes_per_h=1.0, press_s=None, mishap=None):
         cabin, began_s = Cabin(simulate("clean", duration_s=3600).samples, ahead_s=5), []
         with running(
             settings, dosed(cabin, began_s, np.array(knees_ppm), air_changes_per_h)
         ) as unit:
 
             def keys():
+                if mishap and began_s and cabin.time_s > began_s[0] + mishap[0]:
+                    raise mishap[1]
                 if began_s or not (cabin.time_s > press_s if press_s else unit.state().test):
                     return ""
                 began_s.append(cabin.time_s)
@@ -96,7 +102,26 @@ def test_a_leaky_car_is_refused_and_its_recording_is_kept_out_of_training(dose, 
 
 def test_a_dose_before_the_air_has_settled_is_refused(dose, tmp_path):
     assert list(dose([1.0] * 7, press_s=150)) == ["dose"]
-    assert not list((tmp_path / "set").iterdir())
+    assert not (tmp_path / "set").exists()
+
+
+@pytest.mark.parametrize("after_s", [660, 760])
+def test_ctrl_c_late_in_the_test_or_while_airing_still_gives_the_result(dose, after_s):
+    found = dose([1.0] * 7, mishap=(after_s, KeyboardInterrupt))
+    assert response(found["ch0"]) == pytest.approx(6**0.62, rel=0.1)
+
+
+def test_a_unit_that_stops_early_is_named_and_its_recording_is_kept(dose):
+    found = dose([1.0] * 7, mishap=(60, EthanoseError("the unit stopped")))
+    assert found["dose"] == "fail not measured: the unit stopped"
+    assert read_recording(found["saved"].removeprefix("note ")).alcohol.sum() > 100
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_test(tmp_path, monkeypatch):
+    settings = owners_settings(tmp_path)
+    monkeypatch.setattr("os.access", lambda *_: False)  # root may write anywhere
+    with pytest.raises(EthanoseError, match=r"dose-001\.csv: cannot be written"):
+        dose_test(settings, PPM, tmp_path, str)
 
 
 def test_it_asks_for_the_car_and_the_spirit_and_refuses_too_much(cli):

@@ -12,9 +12,10 @@ from ethanose.cures import SENSOR_AILMENTS
 from ethanose.detection import Health, Recording, Samples, State
 from ethanose.devices.source import portable_samples, recording_unit, stack
 from ethanose.errors import EthanoseError
+from ethanose.files import check_outputs
 from ethanose.messaging.payloads import UnitState
 from ethanose.modelfile import load_model
-from ethanose.owner.checks.dose_history import Baseline, History
+from ethanose.owner.checks.dose_history import FILE_NAME, Baseline, History
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.panel import Ratios, Show, minutes, panel, times
 from ethanose.owner.probe import Probe, probing
@@ -57,11 +58,11 @@ def dose_test(
 ) -> list[Finding]:
     """Guide the owner through the test, keep its recording in `folder`, and say what it shows."""
     # A bad folder or file is found now, and not after half an hour.
-    folder.mkdir(parents=True, exist_ok=True)
+    check_outputs([next_path(folder, "dose", simulated=False), settings.state_dir / FILE_NAME])
     history = History(settings.state_dir)
     with (
         probing(settings, load_model(settings.model), source) as probe,
-        panel("Dose test", "Q gives up", probe.front_end) as show,
+        panel("Dose test", "Q ends the test", probe.front_end) as show,
     ):
         test = _Test(probe, show, typed)
         try:
@@ -76,7 +77,7 @@ def dose_test(
         except EthanoseError as error:
             # Its dose is not what the air held, so it must not be trained on.
             write_recording(path := path.with_name(f"{path.name}.refused"), recording)
-            findings = [Finding("dose", Grade.FAIL, f"not measured: {error}")]
+            findings = [Finding("dose", Grade.FAIL, f"not measured: {test.failure or error}")]
         else:
             write_recording(path, recording)
             findings = [*_sensors(found, state, history.baselines(state)), *_verdict(found)]
@@ -89,6 +90,7 @@ def dose_test(
 class _Test:
     def __init__(self, probe: Probe, show: Show, typed: Callable[[], str]) -> None:
         self.heard: list[Tick] = []
+        self.failure: EthanoseError | None = None  # why the unit's samples ended too soon
         self._probe, self._show, self._typed = probe, show, typed
         self._ratios = Ratios(probe.front_end)
         self._dosed_s, self._quit = math.inf, False
@@ -99,7 +101,10 @@ class _Test:
 
     def wait_for_dose(self) -> None:
         """Raises EthanoseError if the air does not settle, or the dose does not come."""
-        wait = "Close the car, with nobody in it and the fan off. Keep the spirit sealed."
+        wait = (
+            "Close the car, with nobody in it and the fan off. Keep the spirit sealed until the "
+            "air has settled, which takes four minutes or more."
+        )
         for pressed in self._follow(SETTLE_S, wait):
             if pressed or not self._unsettled():
                 break
@@ -108,19 +113,28 @@ class _Test:
         if why := self._unsettled():
             raise EthanoseError(why)
         self._probe.unit().declare_test()
-        pour = "Press SPACE. Then put the spirit on a saucer in the car, and shut the door at once."
+        pour = (
+            "The air has settled. Press SPACE. Then spread the spirit on a saucer in the car, and "
+            "shut the door at once."
+        )
         if not (pressed or any(self._follow(OFFER_S, pour))):
             raise EthanoseError("SPACE was not pressed, so the time of the dose is not known")
         self._dosed_s = self.heard[-1].time_s
         self._ratios.hold()
 
     def measure(self) -> None:
-        for _ in self._follow(MEASURE_S, "Keep the car shut while the spirit evaporates."):
+        """If the unit stops or Ctrl-C is pressed, what was measured until then is kept."""
+        try:
+            for _ in self._follow(MEASURE_S, "Keep the car shut while the spirit evaporates."):
+                pass
+        except KeyboardInterrupt:
             pass
+        except EthanoseError as error:
+            self.failure = error
 
     def wait_until_aired(self) -> None:
         """The test stays declared meanwhile, so that what is left raises no real alert."""
-        with suppress(EthanoseError):  # the result stands, even if the unit is switched off now
+        with suppress(EthanoseError, KeyboardInterrupt):  # the result stands, however this ends
             for _ in self._follow(AIR_S, "That is done. Take the saucer out and open the doors."):
                 if not any(ratio > _AIRED_RATIO for ratio in self._ratios.now()):
                     return
@@ -163,7 +177,7 @@ class _Test:
             end_s = min(end_s, tick.time_s + limit_s)
             self.heard.append(tick)
             self._ratios.add(tick)
-            left = f"{minutes(max(end_s - tick.time_s, 0))} left"
+            left = f"at most {minutes(max(end_s - tick.time_s, 0))} left"
             self._show(tick, [times(ratio) for ratio in self._ratios.now()], left, instruction)
             keys = self._typed().lower()
             self._quit = "q" in keys
