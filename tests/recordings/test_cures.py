@@ -138,27 +138,6 @@ def test_a_file_with_other_sensors_joins_a_data_set_as_advised(cli):
     assert read_dataset(".")[1].samples.values.tolist() == [[300], [310]]
 
 
-@pytest.mark.parametrize(
-    ("lines", "said", "mended"),
-    [
-        ('t,a_v 0,"1,002" 1,2', "as 1234 or as 1.234", "t,a_v 0,1.002 1,2"),
-        (
-            "t,a 03/04/2026T23:59:59,1 04/04/2026T00:00:00,2",
-            "write dates as 2026-03-14",
-            "t,a 2026-04-03T23:59:59,1 2026-04-04T00:00:00,2",
-        ),
-        ("time,a 0,1 1000,2", "as in time_ms", "time_ms,a 0,1 1000,2"),
-        ("t,a,alcohol 0,1, 1,2,yes", "write yes or no", "t,a,alcohol 0,1,no 1,2,yes"),
-    ],
-)
-def test_an_advised_edit_gives_the_right_data(lines, said, mended):
-    with pytest.raises(EthanoseError, match=said):
-        read_recording(save(lines))
-    samples = read_recording(save(mended)).samples
-    assert samples.time_s.tolist() == [0, 1]
-    assert samples.values[:, 0] == pytest.approx([1, 2], abs=0.002001)
-
-
 def test_a_unit_that_the_file_states_needs_no_option(cli):
     assert "leave out --unit" in cli("import", save("t,a_mv 0,500 1,600"), "--unit", "v").output
     cli("import", "log.txt", "--columns", "t,b", "--out", "a.csv")

@@ -56,7 +56,7 @@ def test_a_garbled_row_does_not_take_the_place_of_the_header_above_it(saved):
 
 @pytest.mark.parametrize(
     "header",
-    ["t,a", "#,mq3", "~~t,a0", "Zeit,Temp (~C)", "время,датчик1", "時間,値", "t,2nd sensor"],
+    ["t,a", "#,mq3", "~~t,a0", "Zeit,Temp (~C)", "время,датчик", "時間,値", "t,2nd sensor"],
 )
 def test_a_header_with_odd_names_or_a_little_noise_is_still_one(saved, header):
     assert read_table(saved(header.replace("~", NOISE), *DATED)).headings

@@ -15,6 +15,7 @@ from ethanose.recordings.mixed import one_sample_a_row
 from ethanose.recordings.origin import read_origin
 from ethanose.tables.clock import Clock, spread
 from ethanose.tables.grid import Ints
+from ethanose.tables.limits import SPLIT_IT
 from ethanose.tables.table import STAMP, Table, listed, read_table
 
 MAX_POWER_ONS = 10_000
@@ -159,6 +160,4 @@ def _runs(table: Table, seconds: Floats) -> list[Ints]:
 
 def _check_count(table: Table, count: int, subject: str) -> None:
     if count > MAX_POWER_ONS:
-        raise EthanoseError(
-            f"{table.path}: {subject} over {MAX_POWER_ONS} recordings; split the file into parts"
-        )
+        raise EthanoseError(f"{table.path}: {subject} over {MAX_POWER_ONS} recordings; {SPLIT_IT}")

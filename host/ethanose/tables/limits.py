@@ -9,6 +9,7 @@ MAX_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 1_000
 MAX_LINE_BYTES = 100_000
+SPLIT_IT = "split the file into parts, each with the header"
 
 # Reading takes about this many bytes of memory for each byte, line and cell of a table.
 _PER_BYTE, _PER_LINE, _PER_CELL = 4, 120, 24
@@ -21,7 +22,7 @@ _ALWAYS_ALLOWED_BYTES = 250_000_000
 def check_size(path: Path, size: int, lines: int = 0, columns: int = 1) -> None:
     """Refuse a file that unpacks to `size` bytes, `lines` and `columns`, if that is too much."""
     if size > MAX_BYTES:
-        raise EthanoseError(f"{path}: holds over {MAX_BYTES // 10**6} MB; split it into parts")
+        raise EthanoseError(f"{path}: holds over {MAX_BYTES // 10**6} MB; {SPLIT_IT}")
     if columns > MAX_COLUMNS:
         raise EthanoseError(f"{path}: has over {MAX_COLUMNS} columns; save one sample a row")
     needed = _PER_BYTE * size + lines * (_PER_LINE + _PER_CELL * columns)
@@ -31,7 +32,7 @@ def check_size(path: Path, size: int, lines: int = 0, columns: int = 1) -> None:
             "empty or alike; save it as plain CSV with only the rows that you need"
         )
     if lines * columns > MAX_CELLS:
-        raise EthanoseError(f"{path}: has over {MAX_CELLS:,} cells; split it into parts")
+        raise EthanoseError(f"{path}: has over {MAX_CELLS:,} cells; {SPLIT_IT}")
 
 
 def check_table(path: Path, text: bytes, columns: int) -> None:

@@ -132,7 +132,8 @@ class Table:
         except numbers.Ambiguous as doubt:
             problem = (
                 f"is in doubt, because clocks in the zone '{zone}' changed at that time; add its "
-                "UTC offset, or give an offset such as +02:00 as the time zone"
+                "UTC offset or, if all rows have the same one, give that as the time zone, as in "
+                "+02:00"
             )
             raise self._bad_cell(rows[doubt.row], column, problem) from None
 
