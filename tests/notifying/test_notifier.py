@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from ethanose.notifying import notifier as module
-from ethanose.notifying.notifier import Notifier, Status
+from ethanose.notifying.notifier import MOST_PROCESSES, Notifier, Status
 from support.broker import wait_for
 from support.destinations import SECRET, Mailbox, Webhook, notify_file
 from support.fleet_messages import alert, at, state
@@ -214,3 +214,33 @@ def test_every_notification_arrives_after_an_outage_and_kills(tmp_path, webhook,
         # A kill between a delivery and the note of it repeats that one notification, and no more.
         assert len(server.titles) - len(wanted) <= kills
         print(f"{type(server).__name__}: {len(wanted)} arrived, {len(server.titles)} with repeats")
+
+
+@pytest.mark.parametrize("as_a_test", [False, True])
+def test_many_destinations_take_turns_so_that_they_fit_in_memory(tmp_path, monkeypatch, as_a_test):
+    running, counts, full = set(), [], threading.Event()
+
+    class Counted(nullcontext):
+        def __enter__(self):
+            running.add(self)
+            counts.append(len(running))
+            if len(running) >= MOST_PROCESSES:
+                full.set()
+            return self
+
+        def send(self, notice):
+            assert full.wait(60)
+            time.sleep(0.02)
+
+        def __exit__(self, *_):
+            running.remove(self)
+
+    monkeypatch.setattr(module, "Sender", Counted)
+    told = Notifier(notify_file(tmp_path, *(f"json://host/{n}" for n in range(12))), tmp_path)
+    if as_a_test:
+        told.test()
+    else:
+        told.alert(alert(kind="sustained"))
+        with told:
+            wait_for(lambda: idle(told))
+    assert (len(counts), max(counts), told.problem) == (12, MOST_PROCESSES, None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ethanose.errors import EthanoseError
 
-MOST_DESTINATIONS = 20  # each is sent to by a process of its own
+MOST_DESTINATIONS = 20  # sending to each starts a process, which takes seconds on a Pi
 MOST_CHARACTERS = 100_000
 _SCHEME = re.compile(r"([a-z0-9]{1,32})://", re.IGNORECASE)
 

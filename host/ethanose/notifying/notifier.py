@@ -1,7 +1,7 @@
 """Events in, notifications out: each is on disk before it is sent, and is tried until it arrives.
 
-Each destination has a thread and a child process of its own, so a slow one holds up no other.
-Both exist only while something waits for that destination.
+Each destination has a thread and a child process of its own, and both exist only while something
+waits for it. Several send at once, so one that is slow holds up no other.
 """
 
 import logging
@@ -30,6 +30,8 @@ BLIND_S = 30.0  # a fault that passes sooner, as when the engine cranks, is not 
 FIRST_RETRY_S, LAST_RETRY_S = 2.0, 120.0
 REREAD_S = 10.0  # how soon a change to the file of URLs is noticed
 CLOSE_S = 3.0  # for a notification that is on its way, which would otherwise be sent again
+MOST_PROCESSES = 4  # at one time. Each takes 50 MB, and a Pi Zero 2 W has 512 MB
+_TURNS = threading.Semaphore(MOST_PROCESSES)
 
 
 class Status(Struct, frozen=True):
@@ -194,7 +196,9 @@ class Notifier:
                     del self._threads[id_]
                     return
             try:
-                self._send_waiting(destination)
+                with _TURNS:
+                    if not self._closing.is_set():
+                        self._send_waiting(destination)
                 retry_s = FIRST_RETRY_S
             except Exception as error:  # every later notification depends on this thread
                 if not self._closing.is_set():
@@ -237,11 +241,11 @@ class Notifier:
 
 
 def send_test(destinations: Sequence[Destination]) -> list[Status]:
-    """Send a test to all the destinations at once, and say how each went."""
+    """Send a test to every destination, and say how each went."""
 
     def attempt(destination: Destination) -> Status:
         try:
-            with Sender(destination) as sender:
+            with _TURNS, Sender(destination) as sender:
                 sender.send(notices.TEST)
         except EthanoseError as error:
             return Status(destination.name, str(error))
