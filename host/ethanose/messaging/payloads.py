@@ -42,7 +42,9 @@ class UnitMessage(Message, frozen=True, kw_only=True):
 
     boot_id: Name  # new at each start of the unit, so it also names the drive
     seq: Count
-    time_s: Seconds  # since that start, on a clock that never steps
+    # On a clock that never steps: since the Pi's power-on where the unit starts at boot, and
+    # otherwise since the unit's start.
+    time_s: Seconds
 
 
 class OutboxMessage(UnitMessage, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ethanose import cabin
 from ethanose.cures import health_name
 from ethanose.dashboard.fleet.units import Unit
-from ethanose.dashboard.fleet.upkeep import WORKING
+from ethanose.detection.health.wiring import WORKING
 from ethanose.messaging.payloads import Sensor
 
 _DARKEST = 4.0  # times clean air

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from ethanose import __version__
 from ethanose.cures import SENSOR_AILMENTS, SWAB_CURE, SWAB_EVERY_DAYS, health_name, part_cure
-from ethanose.detection import Health, State
+from ethanose.detection import State
+from ethanose.detection.health.wiring import WORKING
 from ethanose.messaging.payloads import UnitState
-
-WORKING = Health.OK, Health.SATURATED
 
 
 class Need(Enum):
@@ -64,7 +63,7 @@ def routine_jobs(report: UnitState, today: date) -> list[Job]:
     elif (days := (today - report.last_swab).days) > SWAB_EVERY_DAYS:
         jobs.append(Job(Need.SWAB, f"Its last swab test was {days} days ago.", SWAB_CURE))
     if (learning := report.learning) and (learning.drives < learning.needed or learning.replaced):
-        problem = f"It has learned from {learning.drives // 1:.0f} of {learning.needed:.0f} drives."
+        problem = f"It has learned from {learning.drives} of {learning.needed} drives."
         if learning.replaced:
             problem += f" These sensors are new to it: {', '.join(learning.replaced)}."
         cure = "Keep driving as usual."

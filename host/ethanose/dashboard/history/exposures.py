@@ -50,7 +50,7 @@ class Received(NamedTuple):
 class Progress(Struct, frozen=True):
     """What states, windows and evidence have shown of an exposure between its alerts."""
 
-    until_s: float = 0.0  # on the unit's clock, which counts from its start
+    until_s: float = 0.0  # on the clock of the unit's `time_s`
     peak: float = 0.0
     place: str | None = None
     course: Course | None = None
@@ -105,7 +105,7 @@ class Exposure(Struct, frozen=True):
 
     @property
     def onset_s(self) -> float:
-        """When it was raised, in seconds since the unit started."""
+        """When it was raised, on the clock of the unit's `time_s`."""
         return self.latest.time_s - self.latest.duration_s
 
     @property
