@@ -121,9 +121,12 @@ def fleet(stack, folder, count=5000):
     server, dashboard, web = start(stack, folder)
     cars = stack.enter_context(Client(server.broker, "cars"))
     cars.require_connection()
-    before_s = cpu_s(dashboard)
+    before_s, began = cpu_s(dashboard), time.monotonic()
     filled = fill(cars, web, units)
     most_a_second = filled / (cpu_s(dashboard) - before_s)
+    print(
+        f"filling the traces: {filled:,} messages in {time.monotonic() - began:.0f} s", flush=True
+    )
 
     peer, _ = on_one_core(stack, "-c", PEER, server.port)
     chromium = stack.enter_context(sync_playwright()).chromium

@@ -1,6 +1,8 @@
 import logging
 import subprocess
+import threading
 import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -259,3 +261,39 @@ def test_a_flood_of_messages_is_not_taken_for_a_frozen_broker(mosquitto):
             sender.client.publish("a", b"x")
         wait_for(lambda: len(heard) == 8000 or slow.problem, 300)
         assert slow.problem is None
+
+
+def test_slow_handlers_do_not_keep_the_client_from_writing(mosquitto):
+    """A ping that is written late makes the broker hang up, and that loses live messages."""
+    all_sent, was_heard = threading.Event(), []
+
+    def handle(_topic, payload, _retained):
+        if payload == b"0":
+            all_sent.wait(60)
+        elif payload == b"2":
+            slow.publish("b", b"written")
+        elif payload == b"4":
+            was_heard.append(wait_for(lambda: heard.on("b"), 20))
+        time.sleep(2 * client_module.TURN_S)
+
+    with (
+        Listener(mosquitto.broker, "b") as heard,
+        Client(mosquitto.broker, "slow", subscriptions={"a": handle}) as slow,
+    ):
+        slow.require_connection(60)
+        send(mosquitto.broker, "a", b"0", b"1", b"2", b"3", b"4")
+        all_sent.set()
+        wait_for(lambda: was_heard, 30)
+
+
+def test_messages_gather_until_there_is_something_to_send(mosquitto, monkeypatch):
+    monkeypatch.setattr(client_module, "TURN_S", 600)
+    with Listener(mosquitto.broker, "a", gather_s=600) as heard:
+        heard.client._to_write.wait = waiting = Mock(wraps=heard.client._to_write.wait)
+        send(mosquitto.broker, "a", b"first")
+        wait_for(lambda: heard.on("a"))
+        wait_for(lambda: waiting.called)
+        send(mosquitto.broker, "a", b"second")
+        assert heard.on("a") == [b"first"]
+        heard.client.deliver("b", b"").result(60)
+        wait_for(lambda: heard.on("a") == [b"first", b"second"])

@@ -1,5 +1,6 @@
 """`ethanose dashboard`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,9 @@ def command(
     from ethanose.dashboard.server import Dashboard
     from ethanose.messaging.broker import read_password
 
+    # A large fleet is a million objects that live on. At Python's usual threshold, the collector
+    # would look through them all every few seconds.
+    gc.set_threshold(50_000)
     password = read_password(page_password_file) if page_password_file else None
     with (
         until_stopped(),

@@ -16,6 +16,7 @@ from ethanose.messaging.client import Client, Refused, Session
 log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 6  # a broker that has frozen is noticed after two of these
+GATHER_S = 0.02
 
 
 class Connection:
@@ -47,6 +48,7 @@ class Connection:
             durable=DURABLE,
             on_connect=self._connected,
             known_topics=tuple if two_connections else self._known_topics,
+            gather_s=GATHER_S,
         )
         self._clients = [self.client]
         if two_connections:
@@ -56,6 +58,7 @@ class Connection:
                 subscriptions={each: self._receive for each in FILTERS if each not in DURABLE},
                 on_connect=monitor.reconnected,
                 known_topics=self._known_topics,
+                gather_s=GATHER_S,
             )
             self._clients.append(live)
 

@@ -24,6 +24,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from ethanose.errors import EthanoseError
 from ethanose.messaging.broker import Broker
 from ethanose.messaging.handlers import Handler, Handlers
+from ethanose.messaging.quick_reading import QuickClient
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +33,11 @@ SLOW_ANSWER_S, PATIENCE_S = 2.0, 15.0  # a weak mobile link needs the second
 BRIEF_S = 3.0  # a connection that ends sooner than this counts as a hang-up
 REDELIVERY_S = 30.0
 CLOSE_S = 2.0
+TURN_S = 0.02  # of reading, after which pings and whatever else waits are written
 SESSION_EXPIRY_S = 30 * 86_400
 RETAINED_S = 1.0  # how long a broker gets to send the retained messages of a subscription
 # AWS IoT allows 8 filters in one request and 50 on one connection.
 _FILTERS_A_REQUEST, _REQUESTS_AT_ONCE = 8, 4
-_MESSAGES_A_TURN = 50  # after which what waits to be written gets its turn
 # "Not authorized" and "Topic name invalid". Any other refusal, such as a quota, may soon pass.
 _DENIALS = 0x87, 0x90
 _USE_311 = 'pass --mqtt-version 3.1.1, or set mqtt_version = "3.1.1" under [broker]'
@@ -67,6 +68,9 @@ class Client:
 
     Some brokers send no retained message to a filter with a wildcard. If none has come soon after
     connecting, the client fetches those of the topics that `known_topics()` lists, one by one.
+
+    After reading, the client lets further messages gather for `gather_s`, unless it has something
+    to send. Reading many at once costs less than waking for each.
     """
 
     def __init__(
@@ -79,6 +83,7 @@ class Client:
         durable: Collection[str] = (),
         on_connect: Callable[[], object] = lambda: None,
         known_topics: Callable[[], Iterable[str]] = tuple,
+        gather_s: float = 0.0,
     ) -> None:
         self.broker = broker
         self.problem: str | None = None  # why it is not connected, or what it may not read
@@ -89,7 +94,7 @@ class Client:
         self._known_topics, self._heard_retained = known_topics, False
         self._asked: dict[int | None, list[str]] = {}  # filters, by the id of their request
         self._password, self._tls = broker.password(), broker.tls_context()
-        self._received = 0
+        self._received, self._gather_s, self._to_write = 0, gather_s, threading.Event()
         self._handlers = Handlers(self._subscriptions)  # with those of this connection alone
         self._live: paho.Client | None = None
         self._lock = threading.Lock()
@@ -226,17 +231,21 @@ class Client:
                 link.close()
 
     def _take_turn(self, client: paho.Client) -> bool:
-        """Wait for the socket, and then read for as long as messages keep coming."""
-        received, result = self._received, client.loop()
-        for _ in range(_MESSAGES_A_TURN):
-            if result != paho.MQTT_ERR_SUCCESS or received == self._received:
+        """Wait for the socket, and then read until no message is left or the turn is over."""
+        self._to_write.clear()
+        at_first = received = self._received
+        until, result = time.monotonic() + TURN_S, client.loop()
+        while result == paho.MQTT_ERR_SUCCESS and time.monotonic() < until:
+            if received == self._received:
+                if received > at_first and not self._awaited:
+                    self._to_write.wait(self._gather_s)
                 break
             received, result = self._received, client.loop_read()
         return result == paho.MQTT_ERR_SUCCESS
 
     def _new_client(self) -> paho.Client:
         v5 = self.broker.mqtt_version == "5"
-        client = paho.Client(
+        client = QuickClient(
             CallbackAPIVersion.VERSION2,
             self._id,
             clean_session=None if v5 else not self._durable,
@@ -247,7 +256,7 @@ class Client:
         client.connect_timeout = PATIENCE_S
         client.on_message, client.on_subscribe = self._receive, self._subscribed
         # With this set, other threads queue their packets and only ours writes to the socket.
-        client.on_socket_register_write = lambda *_: None
+        client.on_socket_register_write = lambda *_: self._to_write.set()
         if self.broker.username:
             client.username_pw_set(self.broker.username, self._password)
         if self._tls:

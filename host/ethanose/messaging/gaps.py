@@ -27,22 +27,23 @@ class _Tally(Struct):
     """One topic of one journal."""
 
     highest: int = 0
-    missing: set[int] = set()
+    missing: tuple[int, ...] = ()  # nearly always empty, and an empty tuple takes no memory
     lost: int = 0  # missing, and no longer to be had from the unit
     counting: bool = False  # what the unit had dropped before its first state is no loss
 
     def reach(self, number: int) -> None:
         """Note that every message up to `number` has been sent."""
-        first = max(self.highest, number - RESENDABLE) + 1
-        self.lost += self.counting * (first - self.highest - 1)
-        self.missing.update(range(first, number + 1))
-        self.highest = max(self.highest, number)
-        self.give_up_before(self.highest - RESENDABLE + 1)
+        if number > self.highest:
+            first = max(self.highest, number - RESENDABLE) + 1
+            self.lost += self.counting * (first - self.highest - 1)
+            self.missing += tuple(range(first, number + 1))
+            self.highest = number
+            self.give_up_before(number - RESENDABLE + 1)
 
     def give_up_before(self, first: int) -> None:
-        gone = {number for number in self.missing if number < first}
-        self.missing -= gone
-        self.lost += self.counting * len(gone)
+        kept = tuple([number for number in self.missing if number >= first])
+        self.lost += self.counting * (len(self.missing) - len(kept))
+        self.missing = kept
 
 
 class Gaps(Struct):
@@ -57,7 +58,7 @@ class Gaps(Struct):
         if message.journal_id and message.number and leaf in get_args(Resendable):
             tally = self._tally(message.journal_id, leaf)
             tally.reach(message.number)
-            tally.missing.discard(message.number)
+            tally.missing = tuple(each for each in tally.missing if each != message.number)
 
     def hear_state(self, state: UnitState) -> None:
         for leaf in get_args(Resendable) if state.journal_id else ():
@@ -79,7 +80,7 @@ class Gaps(Struct):
         """Forget the gaps so far, once someone has seen that they cannot be filled."""
         for tallies in self.journals.values():
             for tally in tallies.values():
-                tally.missing, tally.lost = set(), 0
+                tally.missing, tally.lost = (), 0
 
     def requests(self, state: UnitState, now_s: float) -> list[Resend]:
         """What to publish on the unit's `resend` topic. Call every few seconds while it is online.
