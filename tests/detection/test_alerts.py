@@ -222,3 +222,35 @@ def test_another_threshold_applies_from_the_next_window():
     detector.feed(samples[:600])
     detector.swap(structs.replace(model(over=0.05), made={"new": True}))
     assert list(alerts(detector.feed(samples[600:])).values())[:1] == ["raised"]
+
+
+def test_air_that_is_high_when_a_fault_ends_is_not_called_clear_meanwhile():
+    windows = judge(spoiled(air(400, DRINK), 280, 340, [0, 1, 2], np.nan))
+    assert changes(windows) == {
+        5: "warming_up", 45: "clear", 285: "fault", 345: "warming_up", 350: "alcohol"
+    }  # fmt: skip
+
+
+def test_clean_air_on_too_few_sensors_does_not_end_an_alert():
+    windows = judge(spoiled(air(1500, DRINK), 800, 1200, [0, 1], np.nan))
+    assert alerts(windows) == {310: "raised", 550: "sustained", 1260: "cleared"}
+
+
+def test_the_svm_is_not_believed_in_air_that_has_not_risen():
+    plain = model()
+    eager = structs.replace(plain, svm=structs.replace(plain.svm, intercept=1.0))
+    eager = structs.replace(eager, band=structs.replace(plain.band, ceiling=5.0))
+    assert alerts(Detector(eager).feed(air(400, DRINK))) == {310: "raised"}
+
+
+def test_a_thermometer_that_answers_during_the_warm_up_corrects_a_cold_day_in_full():
+    cold = {"temperature_c": {10: np.nan, 10.1: -10}}
+    assert alerts(judge(air(200, {0: 0.5}, **cold))) == {50: "raised"}
+    assert not alerts(judge(air(200, {0: 0.5})))
+
+
+def test_a_model_with_another_calibration_judges_by_it_at_once():
+    detector, samples = Detector(model(calibrated=False)), air(400, {0: 1.2})
+    assert not alerts(detector.feed(samples[:400]))
+    detector.swap(model())
+    assert list(alerts(detector.feed(samples[400:])).values()) == ["raised"]

@@ -165,3 +165,16 @@ def test_a_model_takes_other_sensors_unless_it_reads_one_by_name():
     with pytest.raises(EthanoseError, match="ch0, ch1, ch2, and cannot read left, right"):
         named.for_sensors(("left", "right"))
     assert NEW.with_front_end(FrontEnd(load_kohm=1)).front_end.load_kohm == 1
+
+
+def test_a_lasting_exposure_is_remembered_by_each_working_sensors_line_and_excess():
+    drink = spoiled(air(700, {300: 0, 310: 0.6}, shares=SHARES), 500, 700, [2], np.nan)
+    exposure = after(drink, of=CALIBRATED).exposure
+    assert list(exposure) == [0, 1]
+    assert (*exposure[0], *exposure[1]) == pytest.approx((USUAL, 0.6, USUAL, 0.36), abs=0.03)
+
+
+def test_a_sent_classifier_takes_over_the_range_of_the_model_before_it():
+    spec = structs.replace(CALIBRATED.conditioning, clean_air=CleanAir((1.0,) * 3, (0.1,) * 3, 4))
+    old = structs.replace(CALIBRATED, conditioning=spec)
+    assert NEW.with_calibration_of(old).clean_air == old.clean_air

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from ethanose import EthanoseError, load_model
-from ethanose.detection import Detector, FrontEnd, Samples, replay
+from ethanose.detection import Detector, FrontEnd, Samples, replay, window_features
 from ethanose.detection.signal.windows import Windower
 from ethanose.simulation import simulate
 from support.cars import with_values
@@ -116,3 +116,29 @@ def test_a_sensor_equal_to_its_load_reads_half_the_supply():
     plain = FrontEnd(reference_v=5, divider_kohm=None)
     assert plain.convert(np.array([10.0]), "kohm", "counts") == pytest.approx(512)
     assert FrontEnd().convert(np.array([7.5]), "kohm", "v") == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize("unit", ["v", "kohm"])
+def test_a_recording_in_another_unit_gives_the_same_scores_and_features(unit):
+    counts = simulate("open-drink", duration_s=700)
+    values = MODEL.front_end.convert(counts.samples.values, "counts", unit)
+    other = replace(with_values(counts, values), unit=unit)
+    ours, theirs = replay(MODEL, counts), replay(MODEL, other)
+    assert [w.score for w in theirs] == pytest.approx([w.score for w in ours], abs=1e-3)
+    assert theirs[-1].readings == pytest.approx(values[-10:].mean(axis=0), rel=0.01)
+    np.testing.assert_allclose(
+        window_features(MODEL, other), window_features(MODEL, counts), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(("unit", "full", "beyond"), [("counts", 1023, 1024), ("v", 5.4, 5.6)])
+def test_readings_beyond_the_converter_are_refused_unless_they_are_a_few_glitches(
+    unit, full, beyond
+):
+    def reading(value, rows):
+        values = np.where(np.arange(200)[:, None] < rows, [value, *[1] * 6], 1.0)
+        return replace(with_values(simulate("clean", duration_s=100), values), unit=unit)
+
+    assert replay(MODEL, reading(full, 200)) and replay(MODEL, reading(beyond, 2))
+    with pytest.raises(EthanoseError, match="the converter's full scale"):
+        replay(MODEL, reading(beyond, 3))
