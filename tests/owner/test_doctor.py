@@ -26,8 +26,8 @@ def doctor(cli, tmp_path):
     """Examines a minute of a drive, and gives {part: "grade message"} with the exit status."""
     settings = owners_settings(tmp_path)
 
-    def run(*words, events=(), **changes):
-        drive = describe("clean", duration_s=60, **changes).plus(*events)
+    def run(*words, events=(), duration_s=60, **changes):
+        drive = describe("clean", 0, 0, duration_s, **changes).plus(*events)
         write_recording(tmp_path / "drive.csv", record(drive))
         usual = ["--source", f"mock:{tmp_path / 'drive.csv'}", "--model", settings.model]
         result = cli(
@@ -74,6 +74,12 @@ def test_every_way_a_sensor_can_fail_has_a_cure():
 def test_too_few_samples_pass_no_sensor(doctor):
     found, _ = doctor(events=[Gap(20, 40)])
     assert found["ch0"].startswith("note")
+
+
+@pytest.mark.parametrize(("length_s", "grade"), [(20, "note"), (60, "ok")])
+def test_the_time_that_a_pi_took_to_boot_is_not_time_spent_listening(doctor, length_s, grade):
+    found, _ = doctor(events=[Gap(0, 100)], duration_s=100 + length_s)
+    assert found["ch0"].startswith(grade)
 
 
 def test_a_low_supply_is_measured(doctor):

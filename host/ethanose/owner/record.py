@@ -82,7 +82,7 @@ def record(probe: Probe, folder: Path, take: Take, typed: Callable[[], str]) -> 
     if probe.link and take.kind == "alcohol":
         probe.link.declare_test()
     path = next_path(folder, take.kind, first.state.simulated)
-    writer = open_recording(path, first.state, probe.front_end)
+    writer = _open_recording(path, first.state, probe.front_end)
     failure = None
     try:
         with writer, suppress(KeyboardInterrupt):
@@ -97,9 +97,7 @@ def record(probe: Probe, folder: Path, take: Take, typed: Callable[[], str]) -> 
         raise failure
 
 
-def open_recording(
-    path: Path, state: UnitState, front_end: FrontEnd, dose_ppm: float | None = None
-) -> RecordingWriter:
+def _open_recording(path: Path, state: UnitState, front_end: FrontEnd) -> RecordingWriter:
     """A new file that says which unit made it. Give it `portable_samples`."""
     sensors = [sensor.name for sensor in state.sensors]
     return RecordingWriter(
@@ -108,7 +106,6 @@ def open_recording(
         recording_unit(front_end),
         simulated=state.simulated,
         unit_id=state.unit,
-        dose_ppm=dose_ppm,
     )
 
 

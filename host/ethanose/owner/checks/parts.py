@@ -21,7 +21,7 @@ from ethanose.messaging.clock import time_source
 from ethanose.messaging.payloads import LearningInfo, ModelInfo
 from ethanose.modelfile import load_model
 from ethanose.notifying.notifier import Notifier
-from ethanose.owner.checks.sensors import listen, sensor_findings
+from ethanose.owner.checks.sensors import listen, sampled_s, sensor_findings
 from ethanose.owner.export import reading
 from ethanose.owner.findings import Finding, Grade
 from ethanose.owner.probe import probing
@@ -43,7 +43,7 @@ def examine(settings: Settings, source: str | None = None) -> list[Finding]:
     last, running = heard[-1], probe.link is not None
     faults = {fault.part: fault.message for fault in last.state.faults}
     if running:
-        unit = Finding("unit", Grade.OK, f"{last.state.unit} has run for {last.time_s:.0f} s")
+        unit = Finding("unit", Grade.OK, f"{last.state.unit} has run for {sampled_s(heard):.0f} s")
     else:
         cure = "on a Pi: sudo systemctl start ethanose; if it stops: journalctl -u ethanose"
         unit = Finding("unit", Grade.WARN, f"not running in {settings.state_dir}; {cure}")

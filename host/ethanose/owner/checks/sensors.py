@@ -14,7 +14,7 @@ from ethanose.owner.findings import Finding, Grade
 from ethanose.progress import progress
 from ethanose.unit.sensor_socket import Tick
 
-JUDGED_S = 50.0  # from power-on: the detector takes this long to recognise a loose wire
+JUDGED_S = 50.0  # of samples, which the detector needs to recognise a loose wire
 LISTEN_S = 5.0
 _DOWN_S = 8.0  # a board takes two seconds to start, and its baud rate a few more to find
 _SUPPLY_TOLERANCE = 0.05
@@ -26,6 +26,16 @@ _FEW_COUNTS = 30  # clean air varies from day to day, so this leaves a margin ab
 _HIGH_SHARE = 0.6  # of the range; clean air above this leaves vapour little room
 
 
+def sampled_s(heard: list[Tick]) -> float:
+    """How long the unit had been sampling at the last tick.
+
+    A tick's own time does not tell, because on a Pi it includes the time that the Pi took to boot.
+    """
+    before = heard[0].state.coverage
+    before_s = before.watched_s + before.warming_up_s + before.blind_s if before else 0.0
+    return before_s + heard[-1].time_s - heard[0].time_s
+
+
 def listen(ticks: Iterable[Tick]) -> list[Tick]:
     """Until the detector has had time to judge each sensor, or the source is plainly down."""
     heard: list[Tick] = []
@@ -33,8 +43,8 @@ def listen(ticks: Iterable[Tick]) -> list[Tick]:
         shown = 0
         for tick in ticks:
             heard.append(tick)
-            start_s = heard[0].time_s
-            length_s, so_far_s = max(JUDGED_S - start_s, LISTEN_S), tick.time_s - start_s
+            length_s = max(JUDGED_S - sampled_s(heard[:1]), LISTEN_S)
+            so_far_s = tick.time_s - heard[0].time_s
             down = all(each.reading.fault for each in heard)
             if so_far_s >= (_DOWN_S if down else length_s):
                 break
@@ -52,7 +62,7 @@ def sensor_findings(heard: list[Tick], front_end: FrontEnd) -> Iterator[Finding]
         return
     yield _chip(heard)
     recent = [tick.reading for tick in heard if tick.time_s >= last.time_s - LISTEN_S]
-    judged = last.time_s >= JUDGED_S
+    judged = sampled_s(heard) >= JUDGED_S
     measured = {}
     counts = np.transpose([reading.counts for reading in recent])
     for sensor, count in zip(last.state.sensors, map(_median, counts), strict=True):
