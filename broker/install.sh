@@ -1,8 +1,7 @@
 #!/bin/bash
 # Installs or upgrades the server on Debian 12 or later: Mosquitto with TLS, the dashboard and fuse.
 # Cars, keys, settings and history are kept. docs/server.md is its manual.
-set -euo pipefail
-umask 022
+set -e
 
 usage="usage: sudo $0 [ADDRESS] [--restore BACKUP] [--authority FOLDER]
 ADDRESS is the name or IPv4 address by which cars reach this server. It is needed the first time."
@@ -11,9 +10,8 @@ prefix=/opt/ethanose-server
 settings=/etc/ethanose-server
 state=/var/lib/ethanose-server
 services=(mosquitto.service ethanose-dashboard.service ethanose-fuse.service)
-
-step() { printf '\n== %s\n' "$1"; }
-stop() { echo "install.sh: $1" >&2; exit 1; }
+# shellcheck source=systemd/release.sh
+source "$here/../systemd/release.sh"
 
 address='' backup='' authority=''
 while (($#)); do
@@ -27,39 +25,19 @@ while (($#)); do
     shift
 done
 [[ $address || $backup || -e $settings/address.env ]] || stop "$usage"
-[[ $EUID == 0 ]] || stop "needs root; run it with sudo"
+need_root
 [[ -d /run/systemd/system ]] || stop "needs a system that runs systemd"
 if [[ $backup ]]; then
     [[ ! -e $state ]] || stop "$state exists, and a restore never overwrites; see docs/server.md"
     tar -tzf "$backup" "${state#/}/owner.key" >/dev/null || stop "$backup is not a whole backup"
 fi
-mkdir -p $prefix
-exec 9<$prefix
-flock --nonblock 9 || stop "another install is running; wait for it to end"
 
-step "System packages"
-export DEBIAN_FRONTEND=noninteractive
-apt-get update -qq
 # Mosquitto's service is reloaded with /bin/kill, which is in procps.
-apt-get install -qq --no-install-recommends mosquitto procps openssl python3-venv ca-certificates
-python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    stop "needs Python 3.11 or later, which Debian has from release 12"
+begin_install mosquitto procps openssl python3-venv ca-certificates
+need_python "Debian has it from release 12"
 
-step "Python packages"
-release=$(mktemp -d "$prefix/release-XXXXXX")
-sources=$(mktemp -d)
-# This also removes the last release, and whatever an interrupted install left.
-tidy() {
-    find $prefix -maxdepth 1 -name 'release-*' ! -path "$(readlink $prefix/current)" \
-        -exec rm -rf {} +
-    rm -rf "$sources"
-}
-trap tidy EXIT
-trap 'stop "failed; mend the error above and run it again"' ERR
-chmod 755 "$release"
-python3 -m venv "$release"
-# It builds from a copy, because building leaves files behind, and here they would belong to root.
-cp -r "$here"/../{pyproject.toml,README.md,LICENSE,host,models} "$sources"
+# shellcheck disable=SC2119 # the server needs no options for its venv
+new_release
 "$release/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check "$sources"
 
 step "Certificates, accounts and services"
@@ -79,9 +57,7 @@ chown root:ethanose-dashboard $settings/{{dashboard,page}.password,page.crt,page
 chown root:ethanose-fuse $settings/fuse.password
 chmod 640 $settings/{*.password,page.crt,page.key,notify.txt}
 install -m 644 "$here"/systemd/*.service /etc/systemd/system/
-previous=$(readlink $prefix/current || true)
-sync
-ln -sfn "$release" $prefix/current
+use_new_release
 # If a unit is installed on this machine too, its command stays. It has `ethanose server` as well.
 for program in ethanose train-ga; do
     [[ -e /usr/local/bin/$program ]] || ln -sf $prefix/current/bin/$program /usr/local/bin/
@@ -110,8 +86,7 @@ page.request("GET", "/") or page.getresponse()' 2>/dev/null; then
     return 1
 }
 if ! started; then
-    if [[ $previous ]]; then
-        ln -sfn "$previous" $prefix/current
+    if use_previous_release; then
         systemctl restart "${services[@]}" || true
     fi
     stop "the server did not start; see: journalctl -u mosquitto -u 'ethanose-*'"

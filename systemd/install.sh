@@ -1,49 +1,26 @@
 #!/bin/bash
 # Installs or upgrades the unit on Raspberry Pi OS Bookworm or Trixie: sudo systemd/install.sh
 # Settings and data are kept, and the old release stays in use unless the new one starts.
-set -euo pipefail
-umask 022
+set -e
 
 here=$(dirname "$(realpath "$0")")
 prefix=/opt/ethanose
 settings=/etc/ethanose/ethanose.toml
+# shellcheck source=systemd/release.sh
+source "$here/release.sh"
 
-step() { printf '\n== %s\n' "$1"; }
-stop() { echo "install.sh: $1" >&2; exit 1; }
-
-[[ $EUID == 0 ]] || stop "needs root; run it with sudo"
+need_root
 [[ $(getconf LONG_BIT) == 64 ]] || stop "this system is 32-bit; install Raspberry Pi OS (64-bit)"
-python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    stop "needs Python 3.11 or later; install Raspberry Pi OS Bookworm or Trixie"
-mkdir -p $prefix
-exec 9<$prefix
-flock --nonblock 9 || stop "another install is running; wait for it to end"
+need_python "install Raspberry Pi OS Bookworm or Trixie"
 
-step "System packages"
-export DEBIAN_FRONTEND=noninteractive
-apt-get update -qq
-apt-get install -qq --no-install-recommends python3-venv python3-spidev procps
+begin_install python3-venv python3-spidev procps
 # Only Raspberry Pi's archive has lgpio; PyPI's can be an empty stub.
 apt-get install -qq --no-install-recommends python3-lgpio ||
     echo "python3-lgpio could not be installed, so there will be no buzzer or LED." >&2
 
-step "Python packages"
-release=$(mktemp -d "$prefix/release-XXXXXX")
-sources=$(mktemp -d)
-# Also removes the last release, or what a power cut left of an earlier try.
-tidy() {
-    find $prefix -maxdepth 1 -name 'release-*' ! -path "$(readlink $prefix/current)" \
-        -exec rm -rf {} +
-    rm -rf "$sources"
-}
-trap tidy EXIT
-trap 'stop "failed; mend the error above and run it again"' ERR
-chmod 755 "$release"
-python3 -m venv --system-site-packages "$release"
+new_release --system-site-packages
 pip=("$release/bin/pip" install --no-cache-dir --disable-pip-version-check --no-warn-conflicts)
 "${pip[@]}" --only-binary :all: --requirement "$here/requirements.txt"
-# A copy, because building leaves files behind, and here they would belong to root.
-cp -r "$here"/../{pyproject.toml,README.md,LICENSE,host,models} "$sources"
 "${pip[@]}" --no-deps "$sources"
 # Shows that the unit loads, and writes the bytecode that ethanose.service asks for.
 PYTHONOPTIMIZE=2 PYTHONPYCACHEPREFIX=$release/bytecode "$release/bin/python" -P -c \
@@ -59,9 +36,7 @@ ln -sfT /run/ethanose/unit.sock /var/lib/ethanose/unit.sock
 install -m 644 "$here/ethanose.service" /etc/systemd/system/
 install -D -m 644 "$here/journald.conf" /etc/systemd/journald.conf.d/90-ethanose.conf
 if command -v raspi-config >/dev/null; then raspi-config nonint do_spi 0; fi
-previous=$(readlink $prefix/current || true)
-sync
-ln -sfn "$release" $prefix/current
+use_new_release
 ln -sf $prefix/current/bin/ethanose /usr/local/bin/ethanose
 systemctl enable ethanose.service
 sync
@@ -71,7 +46,7 @@ if [[ -d /run/systemd/system ]]; then
     journalctl --flush
     if ! systemctl restart ethanose.service; then
         # systemd keeps trying, so this is enough to bring the old release back.
-        if [[ $previous ]]; then ln -sfn "$previous" $prefix/current; fi
+        use_previous_release || true
         stop "the new release did not start; see: journalctl -u ethanose"
     fi
 fi

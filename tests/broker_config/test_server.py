@@ -182,4 +182,4 @@ def test_a_service_names_options_and_files_that_exist(server, service):
 
 def test_the_scripts_pass_shellcheck(program):
     scripts = SHIPPED / "install.sh", SHIPPED / "make-certificates"
-    subprocess.run([program("shellcheck"), *scripts], check=True)
+    subprocess.run([program("shellcheck"), "-x", *scripts], check=True, cwd=SHIPPED.parent)

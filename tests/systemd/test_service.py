@@ -42,8 +42,22 @@ def test_its_user_is_made_with_the_groups_of_the_devices(program, tmp_path):
 
 
 def test_the_installer_passes_shellcheck(program):
-    said = subprocess.run([program("shellcheck"), SYSTEMD / "install.sh"], capture_output=True)
+    command = [program("shellcheck"), "systemd/install.sh", "systemd/release.sh"]
+    said = subprocess.run(command, capture_output=True, cwd=SYSTEMD.parent)
     assert (said.returncode, said.stdout) == (0, b"")
+
+
+def test_an_install_that_fails_leaves_the_release_that_was_in_use(program, tmp_path):
+    def install(then):
+        script = f'prefix=$1; source "$2"; new_release --without-pip; {then}'
+        words = [program("bash"), "-c", script, "-", tmp_path, SYSTEMD / "release.sh"]
+        said = subprocess.run(words, capture_output=True, text=True)
+        return said.stderr, list(tmp_path.glob("release-*"))
+
+    assert install("false") == ("install.sh: failed; mend the error above and run it again\n", [])
+    _, first = install("use_new_release")
+    assert install("use_new_release; use_previous_release") == ("", first)
+    assert install("use_new_release")[1] == [(tmp_path / "current").readlink()] != first
 
 
 def test_the_log_is_kept_on_the_card_although_raspberry_pi_os_says_otherwise(program, tmp_path):

@@ -9,7 +9,6 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Self
 
-import jinja2
 import msgspec
 import rich.box
 import rich.console
@@ -19,6 +18,7 @@ from rich.text import Text
 from ethanose import __version__
 from ethanose.evaluation.charts import Chart
 from ethanose.files import replacing
+from ethanose.templating import templates_of
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,7 @@ class Report:
 
     def write(self, path: Path) -> None:
         """Write the page; a failure leaves an earlier one whole."""
-        pages = jinja2.Environment(
-            loader=jinja2.PackageLoader("ethanose.evaluation"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        pages = templates_of("ethanose.evaluation")
         pages.filters |= {"cell": _cell, "runs": _runs, "plot": _plot}
         plotly_js = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
         page = pages.get_template("report.html").render(

@@ -16,11 +16,11 @@ from ethanose.messaging.payloads import LearningInfo
 from ethanose.owner.export import reading
 from ethanose.unit.clock import Clock
 from ethanose.unit.fitting import circuit_of, find_fitting
-from ethanose.unit.journal import notes
 from ethanose.unit.reporting.reporter import Reporter
 from ethanose.unit.sensor_socket import Link, Tick
 from ethanose.unit.service.loop import Service
-from ethanose.unit.settings import Circuit, Settings
+from ethanose.unit.service.saving import recall_memory
+from ethanose.unit.settings import Settings
 from ethanose.unit.sources import Feed, open_source
 
 
@@ -87,9 +87,7 @@ def _shared(link: Link, settings: Settings, source: str | None) -> Iterator[Tick
 
 def _memory(settings: Settings, simulated: bool) -> Memory | None:
     with suppress(EthanoseError), reading(settings.state_dir) as journal:  # doctor reports damage
-        kept = journal.notes()
-        if (notes.recall(kept, notes.circuit(simulated), Circuit) or Circuit()) == settings.circuit:
-            return notes.recall(kept, notes.memory(simulated), Memory)
+        return recall_memory(journal.notes(), simulated, settings.circuit)
     return None
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ethanose.calibration.lifts import log_uniform
 from ethanose.errors import EthanoseError
 from ethanose.simulation.api import describe
-from ethanose.simulation.draws import Purpose, generator, log_uniform
+from ethanose.simulation.draws import Purpose, generator
 from ethanose.simulation.drive import Drive
 
 MOST_DRIVES = 1000

@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from ethanose.cabin import SENSORS
+from ethanose.calibration.lifts import log_uniform
 from ethanose.detection import Floats
 
 COUNT = len(SENSORS)
@@ -19,10 +20,6 @@ class Purpose(IntEnum):
 
 def generator(purpose: Purpose, car: int, drive: int = 0) -> np.random.Generator:
     return np.random.default_rng([purpose, car, drive])
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from numpy.random import Generator
 
 from ethanose.cabin import SENSORS
-from ethanose.simulation.draws import log_uniform
+from ethanose.calibration.lifts import log_uniform
 from ethanose.simulation.drive import Drive
 from ethanose.simulation.events import (
     SEATS,

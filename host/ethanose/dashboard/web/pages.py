@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-import jinja2
 from markupsafe import Markup, escape
 from msgspec.structs import replace
 from starlette.requests import Request
@@ -29,6 +28,7 @@ from ethanose.dashboard.web.site import Site, View, path_of
 from ethanose.dashboard.wording import counted, span
 from ethanose.messaging.client import SESSION_EXPIRY_S
 from ethanose.messaging.dispatch import ROLL_BACK
+from ethanose.templating import templates_of
 
 PAGE_ROWS = 50
 _RECENT = 5
@@ -38,14 +38,7 @@ def _with_commands(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("ethanose.dashboard.web"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_TEMPLATES = templates_of("ethanose.dashboard.web")
 _TEMPLATES.filters.update(span=span, utc=utc, counted=counted, commands=_with_commands)
 _TEMPLATES.filters.update(number="{:,}".format)
 _TEMPLATES.globals.update(

@@ -1,6 +1,6 @@
 """What the unit writes to its journal, and what it takes up from there at a start."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
@@ -22,6 +22,16 @@ from ethanose.unit.settings import Circuit, Settings
 
 if TYPE_CHECKING:
     from ethanose.notifying.notifier import Notifier
+
+
+def recall_memory(kept: Mapping[str, bytes], simulated: bool, circuit: Circuit) -> Memory | None:
+    """Return the detector's memory from the journal's notes, unless the circuit has changed.
+
+    With another load resistor in the settings, the old memory would take the change for vapour.
+    """
+    if (notes.recall(kept, notes.circuit(simulated), Circuit) or Circuit()) != circuit:
+        return None
+    return notes.recall(kept, notes.memory(simulated), Memory)
 
 
 class Saver:
@@ -47,9 +57,7 @@ class Saver:
 
         recall = partial(notes.recall, store.notes)
         reporter.last_swab = recall(notes.last_swab(simulated), date)
-        # Told of another load resistor, the old memory would take the change for vapour.
-        same_circuit = (recall(notes.circuit(simulated), Circuit) or Circuit()) == self._circuit
-        self.last_memory = recall(notes.memory(simulated), Memory) if same_circuit else None
+        self.last_memory = recall_memory(store.notes, simulated, self._circuit)
         owed = [recall(name, OUTBOX[leaf]) for leaf, name in notes.UNFINISHED.items()]
 
         self.journal = JournalThread(store, notifier)
