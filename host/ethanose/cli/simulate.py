@@ -11,17 +11,17 @@ from ethanose.cli._base import PATH
 @click.command()
 @click.argument("scenario", required=False)
 @click.option("--out", type=PATH, help="A CSV file for a scenario; a folder for a data set.")
-@click.option("--car", default=0, help="Picks the sensors.")
-@click.option("--seed", default=0, help="Picks the day, or a data set's days.")
-@click.option("--minutes", type=float, help="Of each drive.  [default: 30, or the scenario's]")
-@click.option("--drives", type=int, help="In a data set.  [default: 8; 4 with --paper]")
+@click.option("--car", default=0, help="Each number gives another set of sensors.")
+@click.option("--seed", default=0, help="Each number gives another day.")
+@click.option("--minutes", type=float, help="Length of a drive.  [default: 30, or the scenario's]")
+@click.option("--drives", type=int, help="Drives in a data set.  [default: 8; 4 with --paper]")
 @click.option("--paper", is_flag=True, help="A data set with alcohol from the first sample.")
 @click.option("--onset", "start_s", type=float, help="Seconds until the scenario's event.")
 @click.option("--length", "length_s", type=float, help="Seconds that it lasts.")
 @click.option("--strength", type=float, help="The nearest sensor's conductance over clean air.")
-@click.option("--place", help="Of a drink, such as 'rear seat'.")
-@click.option("--age-days", default=0.0, help="Since the sensors were new.")
-@click.option("--warm", is_flag=True, help="Start with warm sensors: no surge.")
+@click.option("--place", help="Where the drink is, such as 'rear seat'.")
+@click.option("--age-days", default=0.0, help="Days since the sensors were new.")
+@click.option("--warm", is_flag=True, help="Start with sensors that need no warm-up.")
 @click.option("--climate", "with_climate", is_flag=True, help="Add temperature and humidity.")
 @click.option("--supply", "with_supply", is_flag=True, help="Add the supply voltage.")
 def command(
@@ -40,6 +40,9 @@ def command(
     ethanose simulate                             list the scenarios
     ethanose simulate open-drink --out drink.csv  one labelled recording
     ethanose simulate --out drives                a data set for train-ga
+
+    A strength such as 3x means that the nearest sensor conducts three times as well as in clean
+    air. To air the cabin is to take the drink away and open a window.
     """
     from ethanose.simulation import SCENARIOS, describe, paper_drives, varied_drives
     from ethanose.simulation.saving import write_data_set, write_drive

@@ -1,4 +1,4 @@
-"""Charts for a report, as the data and layout that plotly.js draws."""
+"""Charts for a report. Each is the data and the layout that plotly.js draws in the browser."""
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MAX_POINTS = 2000  # a line's; more than a chart has pixels across
-# After Okabe and Ito, whose colours stay apart for colour-blind readers.
+MAX_POINTS = 2000  # in one line, which is more than a chart has pixels across
+# These follow Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
 _PALETTE = ("0072b2", "d55e00", "009e73", "cc79a7", "e69f00", "56b4e9", "3c424e", "8c6239")
 _GUIDE = {"color": "#8a94a3", "width": 1, "dash": "dash"}
 _GAP_STEPS = 2.5  # a pause this many times a line's usual step is a gap
@@ -30,7 +30,7 @@ Points = tuple[ArrayLike, ArrayLike]
 
 @dataclass(frozen=True)
 class Chart:
-    """Narrow charts that follow each other in a section share a row; a `wide` one fills it."""
+    """One chart. Narrow charts that follow each other share a row, and a `wide` one fills it."""
 
     title: str
     traces: list[dict[str, Any]]
@@ -50,10 +50,10 @@ def lines(
     markers: bool = False,
     wide: bool = False,
 ) -> Chart:
-    """One line for each `name: (x, y)`; NaN leaves a gap.
+    """Draw a line for each `name: (x, y)` in `series`. A NaN leaves a gap in the line.
 
-    `bands` shades `(low, high)` around the series of the same name, `spans` shades named
-    stretches of x, and `level` draws a dashed horizontal line. The legend names every key of
+    `bands` shades the area between `(low, high)` around the series of the same name. `spans` shades
+    named stretches of x, and `level` draws a dashed horizontal line. The legend names every key of
     `spans`, even one that has no stretch, so that a reader can see what is absent.
     """
     traces: list[dict[str, Any]] = []
@@ -97,10 +97,10 @@ def timeline(
     level: float | None = None,
     wide: bool = False,
 ) -> Chart:
-    """Like `lines`, for readings over time.
+    """Draw readings over time, with the arguments of `lines`.
 
-    Each line joins the readings that it has, even if most of its rows are NaN, and breaks
-    where they pause for much longer than usual.
+    Each line joins the readings that it has, even if most of its rows are NaN. It breaks only where
+    they pause for much longer than usual.
     """
     broken = {name: _broken_at_gaps(*points) for name, points in series.items()}
     return lines(title, broken, x_label, y_label, spans=spans, level=level, wide=wide)
@@ -109,7 +109,7 @@ def timeline(
 def scatter(
     title: str, series: Mapping[str, Points], x_label: str = "", y_label: str = ""
 ) -> Chart:
-    """Unjoined points for each `name: (x, y)`."""
+    """Draw points, with no line between them, for each `name: (x, y)` in `series`."""
     traces = [
         {"x": _numbers(x), "y": _numbers(y), "name": _text(name), "mode": "markers"}
         | {"marker": {"color": _colour(number, 0.65)}}
@@ -119,7 +119,11 @@ def scatter(
 
 
 def roc(title: str, series: Mapping[str, Points]) -> Chart:
-    """One curve for each `name: (y, score)` that holds both classes, with its area."""
+    """Draw a ROC curve for each `name: (y, score)`, with the area under it in the legend.
+
+    The curve shows the share of positives that are found against the share of negatives that are
+    flagged, for every threshold. A series that has only one class is left out.
+    """
     # Imported here, so that a command which only prints a table starts a second sooner.
     from sklearn.metrics import roc_curve
 
@@ -145,7 +149,10 @@ def bars(
     bounds: Points | None = None,
     level: float | None = None,
 ) -> Chart:
-    """Horizontal bars from the top down, with `(low, high)` whiskers and a dashed `level`."""
+    """Draw horizontal bars, from the top down.
+
+    `bounds` adds an error bar from `low` to `high` to each, and `level` draws a dashed line.
+    """
     trace: dict[str, Any] = {"type": "bar", "orientation": "h", "x": _numbers(values)}
     trace |= {"hoverinfo": "x+y", "marker": {"color": _colour(0, 0.8)}}
     if bounds is not None:
@@ -166,7 +173,10 @@ def heat_map(
     *,
     wide: bool = False,
 ) -> Chart:
-    """A (rows, columns) grid: diverging about 0 if any value is negative, in figures if small."""
+    """Draw a grid of coloured cells from `values`, which is shaped (rows, columns).
+
+    If any value is negative, the two signs get different colours. A small grid shows its numbers.
+    """
     grid = np.asarray(values, dtype=float)
     small = len(columns) <= 12 and grid.size <= 400
     trace = {"type": "heatmap", "z": [_numbers(row) for row in grid], "xgap": 2, "ygap": 2}
@@ -186,14 +196,14 @@ def heat_map(
 
 
 def confusion_matrix(title: str, counts: Sequence[int], classes: Sequence[str]) -> Chart:
-    """Of a `metrics.Confusion`. `classes` names the negative class, then the positive."""
+    """Draw a `metrics.Confusion`. `classes` names the negative class and then the positive."""
     chart = heat_map(title, np.reshape(counts, (2, 2)), classes, classes, "Predicted", "True")
     chart.traces[0] |= {"zmin": 0, "zmax": int(max(*counts, 1))}
     return chart
 
 
 def _text(label: str) -> str:
-    """plotly.js reads tags and entities in labels."""
+    """Escape a label, because plotly.js would read any tags in it as HTML."""
     return html.escape(str(label), quote=False)
 
 
@@ -210,7 +220,11 @@ def _broken_at_gaps(x: ArrayLike, y: ArrayLike) -> Points:
 
 
 def _extremes(y: ArrayLike) -> NDArray[np.intp]:
-    """Choose the rows to draw. A long line keeps each stretch's peak, trough and first gap."""
+    """Choose the rows to draw.
+
+    A long line is cut into stretches, and each keeps its highest point, its lowest and its first
+    gap.
+    """
     values = np.asarray(y, dtype=float)
     if len(values) <= MAX_POINTS:
         return np.arange(len(values))
@@ -235,7 +249,7 @@ def _guide(axis: str, level: float) -> dict[str, Any]:
 
 
 def _categories(labels: Sequence[str]) -> dict[str, Any]:
-    """Ticks by position, so that labels which repeat or look like dates stay as they are."""
+    """Label an axis by position, so that plotly.js neither merges labels nor reads dates."""
     ticks = {"tickvals": list(range(len(labels))), "ticktext": [_text(name) for name in labels]}
     return ticks | {"showgrid": False, "ticklabelstandoff": 6}
 

@@ -1,4 +1,8 @@
-"""What an owner cares about: exposures caught, seconds to alert, false alerts an hour."""
+"""Judging a model on whole recordings, by what an owner cares about.
+
+That is how many exposures it catches, how soon, and how often it alerts in clean air. An exposure
+is a stretch of a recording that is labelled as alcohol.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +18,12 @@ from ethanose.detection import AlertKind, Floats, Model, Recording, State, Windo
 from ethanose.evaluation.intervals import poisson_upper
 from ethanose.evaluation.report import Table
 
-_LAG_S = 30.0  # a sensor trails the air, so an alert this soon after an exposure belongs to it
+_LAG_S = 30.0  # sensors are slow, so an alert this soon after an exposure still catches it
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One labelled recording as a model judged it, from a fresh state."""
+    """A labelled recording, and a model's verdict on each window, with no memory of the past."""
 
     model: Model
     recording: Recording
@@ -31,19 +35,21 @@ class Trial:
 
     @cached_property
     def end_s(self) -> Floats:
+        """The time at which each window ends."""
         return np.array([window.time_s for window in self.windows])
 
     @cached_property
     def scores(self) -> Floats:
-        """NaN where there is none."""
+        """Each window's score, or NaN if it has none, as during the warm-up."""
         return np.array([window.score for window in self.windows], dtype=float)
 
     @cached_property
     def alcohol(self) -> NDArray[np.bool_]:
+        """Whether each window is labelled as alcohol."""
         return window_labels(self.recording, self.end_s, self.model.window_s)
 
     def spans_s(self, state: State) -> list[tuple[float, float]]:
-        """From the window that brought this state to the one that ended it."""
+        """List the times at which the detector entered this state and left it again."""
         edges = np.flatnonzero(np.diff(self.in_state(state), prepend=False, append=False))
         times_s = self.end_s[np.minimum(edges, len(self.end_s) - 1)].tolist()
         return list(zip(times_s[::2], times_s[1::2], strict=True))
@@ -53,22 +59,25 @@ class Trial:
 
 
 class Outcome(NamedTuple):
+    """What a model caught in some recordings, and what it did in their clean air."""
+
     exposures: int
     caught: int
     median_s: float  # from an exposure's start to its alert
     slowest_s: float
     false_alerts: int
-    clean_h: float  # without the warm-up, and the recovery after an exposure
-    clear_share: float  # of that time
-    fault_share: float  # of that time
+    clean_h: float  # hours of clean air, leaving out warm-up and the recovery after an exposure
+    clear_share: float  # how much of that time the state was `clear`
+    fault_share: float  # how much of it the state was `fault`
 
     @property
     def false_per_h_at_most(self) -> float:
+        """The highest rate of false alerts that this count allows, with 95% confidence."""
         return poisson_upper(self.false_alerts, self.clean_h)
 
 
 def exposures(recording: Recording) -> list[tuple[float, float]]:
-    """The first and last time of each run of samples that are labelled alcohol."""
+    """List the first and last time of each stretch that is labelled as alcohol."""
     if recording.alcohol is None:
         return []
     edges = np.flatnonzero(np.diff(recording.alcohol, prepend=False, append=False))
@@ -77,6 +86,7 @@ def exposures(recording: Recording) -> list[tuple[float, float]]:
 
 
 def outcome(trials: Sequence[Trial]) -> Outcome:
+    """Add up the catches, delays and false alerts of all the trials."""
     delays_s, count, false_alerts, clean_s, clear_s = [], 0, 0, 0.0, 0.0
     fault_s = 0.0
     for trial in trials:
@@ -91,7 +101,7 @@ def outcome(trials: Sequence[Trial]) -> Outcome:
             count += 1
         false_alerts += int((raised & ~excused).sum())
         clean = ~(trial.alcohol | recovering(trial.alcohol, end_s))
-        # Samples may be slower than windows, so each stands for the time since the one before.
+        # A slow log leaves some windows out, so each window counts for the time since the last.
         seconds = clean * np.minimum(
             np.diff(end_s, prepend=end_s[:1] - window_s), max(window_s, _LAG_S)
         )
@@ -108,14 +118,17 @@ def outcome(trials: Sequence[Trial]) -> Outcome:
 def outcome_table(
     title: str, outcomes: Mapping[str, Outcome], more: Mapping[str, Mapping[str, str]] | None = None
 ) -> Table:
-    """A column for each outcome. `more` adds rows, each with a cell for every column."""
+    """Make a table with a column for each outcome.
+
+    `more` adds rows. Each has a name, and a cell under the name of every outcome.
+    """
     rows: dict[str, list[object]] = {}
     for each in outcomes.values():
         cells: dict[str, object] = {
             "Hours of clean air": f"{each.clean_h:.1f}",
             "False alerts": str(each.false_alerts),
-            "So in 100 hours, at most (95% sure)": f"{100 * each.false_per_h_at_most:.1f}",
-            "Clean time in fault": f"{each.fault_share:.1%}",
+            "Most false alerts in 100 hours (95% sure)": f"{100 * each.false_per_h_at_most:.1f}",
+            "Share of those hours with a fault": f"{each.fault_share:.1%}",
         }
         if each.exposures:
             cells["Labelled exposures caught"] = f"{each.caught} of {each.exposures}"

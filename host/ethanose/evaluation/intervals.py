@@ -1,4 +1,8 @@
-"""95% intervals. The bootstrap draws whole groups, because rows within one are not independent."""
+"""95% confidence intervals, which say how far a figure could be from the truth.
+
+Most come from the bootstrap, which works a figure out again on many random resamples of the data.
+It resamples whole groups, because the rows within a group are not independent.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from scipy import stats
 
 LEVEL = 0.95
 RESAMPLES = 1000
-# Fewer groups have so few distinct resamples that the interval would look certain and be wrong.
+# With fewer groups there are so few different resamples that the interval would be far too narrow.
 MIN_GROUPS = 5
 
 Floats = NDArray[np.float64]
@@ -18,7 +22,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Interval:
-    """A figure and its bounds, which are NaN where there are too few groups to tell."""
+    """A figure and its two bounds. The bounds are NaN if there are too few groups to tell."""
 
     value: float
     low: float
@@ -37,12 +41,15 @@ class Interval:
 
 
 def bootstrap(statistic: Callable[[Floats], float], groups: ArrayLike, seed: int = 0) -> Interval:
-    """The percentile interval of `statistic(weights)`, each row weighted by its group's draws."""
+    """Return a statistic with the interval that holds 95% of its resampled values.
+
+    `statistic` is given a weight for each row, which is how often that row's group was drawn.
+    """
     names, group_of_row = np.unique(groups, return_inverse=True)
     n_groups = len(names)
     if not n_groups:
         return Interval(nan, nan, nan)
-    with np.errstate(invalid="ignore"):  # a resample may lack a class: 0/0, left out below
+    with np.errstate(invalid="ignore"):  # a resample that lacks a class gives NaN, and is ignored
         value = float(statistic(np.ones(len(group_of_row))))
         if n_groups < MIN_GROUPS or isnan(value):
             return Interval(value, nan, nan)
@@ -55,7 +62,10 @@ def bootstrap(statistic: Callable[[Floats], float], groups: ArrayLike, seed: int
 
 
 def mean_interval(values: ArrayLike, groups: ArrayLike, seed: int = 0) -> Interval:
-    """The mean of the values that are not NaN. Over `predicted[y == 1]` it is the sensitivity."""
+    """Return the mean of the values that are not NaN, with its interval.
+
+    For example, the mean of `predicted[y == 1]` is the sensitivity.
+    """
     numbers = np.asarray(values, dtype=float)
     known = ~np.isnan(numbers)
     numbers = numbers[known]
@@ -63,7 +73,7 @@ def mean_interval(values: ArrayLike, groups: ArrayLike, seed: int = 0) -> Interv
 
 
 def auroc_interval(y: ArrayLike, score: ArrayLike, groups: ArrayLike, seed: int = 0) -> Interval:
-    """The pooled AUROC."""
+    """Return the area under the ROC curve of all rows together, with its interval."""
 
     def area(positives: Floats, above: Floats, at_or_above: Floats, negatives: float) -> float:
         return 1 - positives @ (above + at_or_above) / (2 * positives.sum() * negatives)
@@ -72,7 +82,7 @@ def auroc_interval(y: ArrayLike, score: ArrayLike, groups: ArrayLike, seed: int 
 
 
 def auprc_interval(y: ArrayLike, score: ArrayLike, groups: ArrayLike, seed: int = 0) -> Interval:
-    """The pooled average precision."""
+    """Return the average precision of all rows together, with its interval."""
 
     def area(positives: Floats, above: Floats, at_or_above: Floats, negatives: float) -> float:
         found = positives.cumsum()
@@ -83,7 +93,10 @@ def auprc_interval(y: ArrayLike, score: ArrayLike, groups: ArrayLike, seed: int 
 
 
 def share_interval(hits: int, trials: int) -> Interval:
-    """Clopper and Pearson's exact interval for independent trials, such as whole recordings."""
+    """Return the share of hits, with Clopper and Pearson's exact interval.
+
+    The trials must be independent of each other, as whole recordings are.
+    """
     if not trials:
         return Interval(nan, nan, nan)
     low, high = stats.binomtest(hits, trials).proportion_ci(LEVEL)
@@ -91,7 +104,11 @@ def share_interval(hits: int, trials: int) -> Interval:
 
 
 def poisson_upper(events: int, exposure: float) -> float:
-    """The one-sided bound on a rate: no false alert in 10 hours still allows 0.3 an hour."""
+    """Return the highest rate that could have given so few events, with 95% confidence.
+
+    `exposure` is the time observed. No false alert in 10 hours, for example, still allows 0.3 an
+    hour.
+    """
     return float(stats.gamma.ppf(LEVEL, events + 1) / exposure) if exposure > 0 else nan
 
 
@@ -102,10 +119,12 @@ def _ranking_interval(
     groups: ArrayLike,
     seed: int,
 ) -> Interval:
-    """Sort once, so that a resample costs a running sum.
+    """Bootstrap a figure that depends only on the order of the scores.
 
-    For each distinct score of a positive, from the highest down, `area` is given the weight of
-    the positives there and of the negatives above and at or above it; then that of all negatives.
+    The rows are sorted once, so that each resample needs only running sums. `area` is given three
+    arrays, with an entry for each different score of a positive row, from the highest down. They
+    hold the weight of the positives at that score, of the negatives above it, and of the negatives
+    at or above it. Its last argument is the weight of all negatives.
     """
     positive, falling = np.asarray(y, dtype=bool), -np.asarray(score, dtype=float)
     if np.isnan(falling).any():

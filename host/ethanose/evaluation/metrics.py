@@ -1,4 +1,8 @@
-"""Figures of merit. `y` is 0/1, a higher score means 1, and an undefined figure is NaN."""
+"""Measures of how good a model's scores or predictions are.
+
+`y` holds the true labels, where 1 is positive and 0 negative. A higher score stands for positive. A
+figure that cannot be worked out, as when `y` has only one class, is NaN.
+"""
 
 from math import nan
 from typing import NamedTuple
@@ -9,17 +13,21 @@ from sklearn import metrics
 
 
 def auroc(y: ArrayLike, score: ArrayLike) -> float:
-    """The area under the ROC curve."""
+    """Return the area under the ROC curve.
+
+    It is the chance that a positive scores higher than a negative: 0.5 is guessing, and 1 is
+    perfect.
+    """
     return float(metrics.roc_auc_score(y, score)) if _has_both(y) else nan
 
 
 def auprc(y: ArrayLike, score: ArrayLike) -> float:
-    """The area under the precision-recall curve, as average precision."""
+    """Return the area under the precision-recall curve, worked out as the average precision."""
     return float(metrics.average_precision_score(y, score)) if _has_both(y) else nan
 
 
 def fpr_at_full_recall(y: ArrayLike, score: ArrayLike) -> float:
-    """The share of negatives flagged by the highest threshold that misses no positive."""
+    """Return the share of negatives that the highest threshold to miss no positive would flag."""
     if not _has_both(y):
         return nan
     fpr, tpr, _ = metrics.roc_curve(y, score)
@@ -27,7 +35,7 @@ def fpr_at_full_recall(y: ArrayLike, score: ArrayLike) -> float:
 
 
 class Confusion(NamedTuple):
-    """Counts of true and false negatives and positives."""
+    """The numbers of true negatives, false positives, false negatives and true positives."""
 
     tn: int
     fp: int
@@ -36,14 +44,17 @@ class Confusion(NamedTuple):
 
     @property
     def sensitivity(self) -> float:
+        """The share of positives that were flagged."""
         return _share(self.tp, self.fn)
 
     @property
     def specificity(self) -> float:
+        """The share of negatives that were not flagged."""
         return _share(self.tn, self.fp)
 
     @property
     def precision(self) -> float:
+        """The share of flagged rows that were positive."""
         return _share(self.tp, self.fp)
 
     @property
@@ -60,7 +71,7 @@ class Confusion(NamedTuple):
 
 
 def confusion(y: ArrayLike, predicted: ArrayLike) -> Confusion:
-    """Count the outcomes of 0/1 predictions."""
+    """Count how predictions of 0 and 1 compare with the true labels."""
     if not np.size(y):
         return Confusion(0, 0, 0, 0)
     counts = metrics.confusion_matrix(
@@ -70,7 +81,7 @@ def confusion(y: ArrayLike, predicted: ArrayLike) -> Confusion:
 
 
 class RegressionErrors(NamedTuple):
-    """Mean absolute and root mean square error, R squared, and Pearson's r."""
+    """The mean absolute error, the root mean square error, R squared and Pearson's correlation."""
 
     mae: float
     rmse: float
@@ -79,7 +90,7 @@ class RegressionErrors(NamedTuple):
 
 
 def regression_errors(y: ArrayLike, predicted: ArrayLike) -> RegressionErrors:
-    """How far `predicted` lies from `y`."""
+    """Measure how far the predicted numbers lie from the true ones in `y`."""
     if not np.size(y):
         return RegressionErrors(nan, nan, nan, nan)
     varies = np.ptp(y) > 0

@@ -1,4 +1,8 @@
-"""What a model catches in clean recordings, once exposures are planted on them."""
+"""Measuring what a model would catch, where there are only recordings of clean air.
+
+Simulated vapour is added to those recordings, which is called planting it, and they are replayed.
+`judges` pairs each recording with the model that is to judge it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,22 +16,24 @@ from ethanose.detection.signal.past import PAST_S
 from ethanose.simulation.planting import DRINK_S, with_breath, with_drink
 
 WITHIN_S = 240.0  # a planted drink counts as caught if it alerts this soon
-EARLIEST_S = 240.0  # after power-on
+EARLIEST_S = 240.0  # no drink is planted sooner than this after power-on
 BREATH_S = 1800.0
 
 
 class Catch(NamedTuple):
+    """How many exposures were planted, and what became of them."""
+
     planted: int = 0
     caught: int = 0
-    followed: int = 0  # of those caught, the ones whose recording goes on for ten minutes after
-    cleared: int = 0  # of those
+    followed: int = 0  # those caught whose recording goes on for ten minutes after the drink
+    cleared: int = 0  # those followed whose alert had ended by then
 
     def plus(self, other: "Catch") -> "Catch":
         return Catch(*(a + b for a, b in zip(self, other, strict=True)))
 
 
 def part(recording: Recording, first_s: float, last_s: float) -> Recording:
-    """A stretch of a recording, as if the unit had been powered on at its start."""
+    """Cut a stretch out of a recording, as if the unit had been powered on at its start."""
     rows = slice(*recording.samples.time_s.searchsorted([first_s, last_s]))
     samples = recording.samples[rows]
     return replace(
@@ -38,7 +44,10 @@ def part(recording: Recording, first_s: float, last_s: float) -> Recording:
 def _hosts(
     judges: Sequence[tuple[Model, Recording]], least_s: float, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[Model, Recording]]:
-    """Clean recordings that are long enough, drawn by the root of their length."""
+    """Draw `count` clean recordings to plant on, from those that last `least_s` or more.
+
+    The chance of each grows with the square root of its length, so that no long one dominates.
+    """
     clean = [
         (model, each)
         for model, each in judges
@@ -52,7 +61,7 @@ def _hosts(
 def drinks(
     judges: Sequence[tuple[Model, Recording]], strength: float, count: int, seed: int
 ) -> Catch:
-    """Each recording comes with the model that is to judge it. One seed plants the same drinks."""
+    """Plant `count` drinks and count those caught. The same seed plants the same drinks."""
     rng, total = np.random.default_rng(seed), Catch()
     for model, recording in _hosts(judges, EARLIEST_S + WITHIN_S, count, rng):
         time_s = recording.samples.time_s
@@ -77,7 +86,10 @@ def breaths(
     count: int,
     seed: int,
 ) -> Catch:
-    """A driver at 0.08% for the first half hour of a recording, or for as long as it lasts."""
+    """Plant `count` drivers with 0.08% blood alcohol, and count those caught.
+
+    Each breathes for the first half hour of a recording, or until a shorter one ends.
+    """
     rng, total = np.random.default_rng(seed), Catch()
     for model, recording in _hosts(judges, BREATH_S / 3, count, rng):
         host = part(recording, 0.0, recording.samples.time_s[0] + BREATH_S)

@@ -1,4 +1,4 @@
-"""A report: sections of paragraphs, figures, tables and charts, in one file that opens offline."""
+"""Reports: pages of paragraphs, figures, tables and charts, each in one file that opens offline."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from ethanose.templating import templates_of
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, numbers (None and NaN read n/a) or intervals."""
+    """A table whose cells are text, numbers or intervals. None and NaN are shown as n/a."""
 
     title: str
     columns: Sequence[str]
@@ -31,7 +31,7 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        """Which columns hold no text, and so align to the right."""
+        """For each column, whether it holds no text. Such columns are aligned to the right."""
         return [
             not any(isinstance(row[column], str) for row in self.rows)
             for column in range(len(self.columns))
@@ -46,20 +46,20 @@ class Table:
             table.add_row(*(Text(_cell(value)) for value in row))
         console = rich.console.Console()
         if not console.is_terminal:
-            console.width = 10_000  # a row stays on one line for whatever reads it
+            console.width = 10_000  # so that a script which reads it finds each row on one line
         console.print(Text(self.title, style="bold"), table, "", sep="\n")
 
 
 @dataclass(frozen=True)
 class Headline:
-    """A few large figures, each under its name."""
+    """A few figures that are shown in large type, each under its name."""
 
     figures: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Note:
-    """A caution that must not be missed."""
+    """A caution, which is shown in a coloured box so that it is not missed."""
 
     text: str
 
@@ -69,19 +69,22 @@ Block = str | Note | Headline | Table | Chart
 
 @dataclass
 class Report:
-    """Add sections in reading order, then write the page. All text is shown as text."""
+    """A page. Add its sections in reading order, and then write it.
+
+    No text is read as HTML, so names from a user's files are safe to show.
+    """
 
     title: str
     summary: str = ""
     sections: list[tuple[str, tuple[Block, ...]]] = field(default_factory=list)
 
     def section(self, title: str, *blocks: Block) -> Self:
-        """Append a section; a string is a paragraph."""
+        """Add a section at the end. A block that is a string becomes a paragraph."""
         self.sections.append((title, blocks))
         return self
 
     def write(self, path: Path) -> None:
-        """Write the page; a failure leaves an earlier one whole."""
+        """Write the page. If that fails, an earlier page of the same name is left as it was."""
         pages = templates_of("ethanose.evaluation")
         pages.filters |= {"cell": _cell, "runs": _runs, "plot": _plot}
         plotly_js = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
@@ -105,7 +108,7 @@ def _cell(value: object) -> str:
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Neighbouring blocks of one kind, so that charts can share a row."""
+    """Gather neighbouring blocks of the same kind, so that charts can share a row."""
     return [(kind.__name__, list(run)) for kind, run in groupby(blocks, key=type)]
 
 

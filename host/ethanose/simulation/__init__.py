@@ -1,4 +1,16 @@
-"""Cabin air and MQ-3 physics, and named scenarios. numpy only: the unit's mock source runs it."""
+"""A simulated car cabin with seven MQ-3 sensors, and named scenarios to play in it.
+
+A `Drive` describes one journey as a list of events, such as a drink or an open window. The events
+set the conditions in the cabin (events.py), the air carries the vapour to the sensors (air.py), the
+sensors respond (mq3.py), and playback.py turns that into the counts of a converter.
+
+A few terms recur. A sensor's conductance is one over its resistance, and rises with vapour. The
+code works with its natural logarithm, the log conductance, in which separate effects add up. A
+strength or ratio is the conductance divided by that in clean air, so 1 means no vapour.
+Concentrations are in ppm, parts per million of ethanol. A block is ten minutes of samples.
+
+The unit's mock source runs this package, so it may use numpy but no heavier library.
+"""
 
 from ethanose.simulation.api import describe, simulate, stream
 from ethanose.simulation.datasets import paper_drives, varied_drives

@@ -1,4 +1,4 @@
-"""How vapour gets from its source to the sensors, and leaves."""
+"""How vapour travels from its source to the sensors, and how ventilation removes it."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,18 @@ from ethanose.simulation.draws import COUNT
 from ethanose.simulation.events import Conditions, Vapour
 from ethanose.simulation.lag import Lag, Wander
 
-AIRED_RATIO = 1.1  # the label ends when the air would raise no sensor more than this
-_PLUME_S = 5.0
-_GUSTS, _GUST_S = 0.2, 8.0  # a plume sways: its spread in ln ppm, and how fast
-_PUFFS, _PUFF_S = 0.7, 5.0  # breath near the head flickers far more
+# The alcohol label ends once the air would raise no sensor above this ratio.
+AIRED_RATIO = 1.1
+_PLUME_S = 5.0  # how long a plume takes to build up or to fade
+# A plume sways in the moving air. These are the standard deviation of the logarithm of its
+# concentration, and about how long one gust lasts.
+_GUSTS, _GUST_S = 0.2, 8.0
+_PUFFS, _PUFF_S = 0.7, 5.0  # the same for breath, which flickers far more
 
 
 class AirBlock(NamedTuple):
+    """The air at the sensors during one block, with a row for each sample."""
+
     ppm: Floats  # (rows, sensors), as ethanol
     alcohol: NDArray[np.bool_]  # (rows,)
     temperature_c: Floats  # (rows, 1)
@@ -24,7 +29,11 @@ class AirBlock(NamedTuple):
 
 
 class Air:
-    """A well-mixed cabin that ventilation empties, with a plume around each source."""
+    """The cabin's air.
+
+    Vapour reaches a sensor in two ways. Some mixes evenly through the cabin, and ventilation
+    removes it. The rest forms a plume, which is a cloud around the source that thins with distance.
+    """
 
     def __init__(self, rng: np.random.Generator, breath_rng: np.random.Generator) -> None:
         self._drink, self._other = _Carried(), _Carried()
@@ -36,7 +45,7 @@ class Air:
         sway = np.exp(_GUSTS * self._gusts.next_block() - _GUSTS**2 / 2)
         puffs = np.exp(_PUFFS * self._puffs.next_block() - _PUFFS**2 / 2)
         drink_ppm = self._drink.ppm(now.drink, now, sway, puffs)
-        # Without the sway, or the label would flicker as it ends.
+        # The label follows the steady concentration. With the sway, it would flicker as it ends.
         lingers = now.car.ratio(self._drink.steady_ppm).max(axis=1) > AIRED_RATIO
         climate = self._climate.next_block()
         return AirBlock(
@@ -48,12 +57,16 @@ class Air:
 
 
 class _Carried:
+    """Follows one kind of vapour from block to block: that of drinks, or all the rest."""
+
     def __init__(self) -> None:
         self._plume, self._mixed = Lag(), Lag()
 
     def ppm(self, source: Vapour, now: Conditions, sway: Floats, puffs: Floats) -> Floats:
+        """Return the vapour at each sensor. `steady_ppm` keeps the same without its flicker."""
         changes_per_h = now.air_changes_per_h
-        thinned = np.sqrt(np.minimum(now.day.air_changes_per_h / changes_per_h, 1))  # by a draught
+        # Ventilation that is stronger than usual for the day thins the plumes too.
+        thinned = np.sqrt(np.minimum(now.day.air_changes_per_h / changes_per_h, 1))
         plume = self._plume.follow(source.plume_ppm * thinned, _PLUME_S)
         mixed = self._mixed.follow(source.mixed_ppm_per_h / changes_per_h, 3600 / changes_per_h)
         breath = source.breath_ppm * thinned

@@ -1,4 +1,4 @@
-"""Things that happen in a cabin. Each adds its part to the conditions of one block of time."""
+"""Things that happen in a cabin. Each one changes the conditions of the blocks that it touches."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from ethanose.errors import EthanoseError
 from ethanose.simulation.draws import COUNT, Car, Day
 
 CABIN_M3 = 3.0
+# Where a drink can stand. These are not `cabin.SPOTS`, which are where a sensor can be fixed. Every
+# simulated drink, and so the shipped model, depends on these positions and on their order.
 SPOTS = {
     spot.name: spot
     for spot in (
@@ -24,6 +26,7 @@ SPOTS = {
         Place("rear seat", 0.90, 1.80),
     )
 }
+# Where each person's head is.
 SEATS = {
     head.name: head
     for head in (
@@ -36,45 +39,48 @@ SEATS = {
 _HANDS = Place("hands", 0.35, 0.60)
 _INTAKE = Place("air intake", 0.70, 0.0)
 _SENSORS_M = np.array([(place.x_m, place.y_m) for place in PLACES.values()])
-_REACH_M = 0.5  # a plume thins to 37% over this distance
+_REACH_M = 0.5  # a plume, the cloud around a source, thins to 37% over this distance
 
 
 def distances_m(place: Place) -> Floats:
-    """From `place` to each sensor."""
+    """Return the distance from `place` to each sensor."""
     return np.hypot(*(_SENSORS_M - (place.x_m, place.y_m)).T)
 
 
 class Vapour:
-    """What sources give off, before the air has carried it anywhere."""
+    """The vapour that is given off during a block, before the air has carried it anywhere."""
 
     def __init__(self, rows: int) -> None:
-        self.plume_ppm = np.zeros((rows, COUNT))
-        self.breath_ppm = np.zeros((rows, COUNT))  # a plume too, but one that flickers
-        self.mixed_ppm_per_h = np.zeros((rows, 1))
+        self.plume_ppm = np.zeros((rows, COUNT))  # what reaches each sensor directly
+        self.breath_ppm = np.zeros((rows, COUNT))  # the same for breath, which flickers more
+        self.mixed_ppm_per_h = np.zeros((rows, 1))  # what spreads through the whole cabin
 
 
 class Conditions:
-    """One block of a drive, for events to change. Arrays have a row a sample."""
+    """The cabin during one block, for events to change. Each array has a row for each sample."""
 
     def __init__(self, time_s: Floats, car: Car, day: Day, supply_v: float) -> None:
         rows = len(time_s)
         self.time_s, self.car, self.day = time_s[:, None], car, day
-        self.drink, self.other = Vapour(rows), Vapour(rows)
+        self.drink, self.other = Vapour(rows), Vapour(rows)  # only the first is labelled alcohol
         self.drink_present = np.zeros((rows, 1), bool)
         self.temperature_c = day.temperature_c + day.warming_c * -np.expm1(-self.time_s / 600)
         self.ahead_c = np.zeros((rows, COUNT))  # how much warmer each sensor is than the cabin
         self.air_changes_per_h = np.full((rows, 1), day.air_changes_per_h)
-        self.draught = np.zeros((rows, 1))  # in ln conductance
+        self.draught = np.zeros((rows, 1))  # what it adds to the log conductance
         self.supply_v = np.full((rows, 1), supply_v)
         self.heaters_on = np.ones((rows, 1), bool)
         self.responsive = np.ones((rows, COUNT), bool)
-        self.thermometer = np.ones((rows, 1))  # multiplies its readings: 0 asleep, NaN dead
+        self.thermometer = np.ones((rows, 1))  # a factor on its readings: 1, 0 or NaN
         self.recorded = np.ones((rows, 1), bool)
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something that lasts from `start_s` for `length_s`. At 0 it was there before power-on."""
+    """Something that begins at `start_s` and lasts for `length_s`.
+
+    An event that starts at 0 was already there before power-on, so its vapour has built up.
+    """
 
     start_s: float = 0.0
     length_s: float = math.inf
@@ -91,7 +97,7 @@ class Event:
         return (time_s >= self.start_s) & (time_s < self.end_s)
 
     def act(self, now: Conditions) -> None:
-        """Change the air or the power."""
+        """Apply this event to the conditions of one block."""
 
     def _require(self, holds: bool, cure: str) -> None:
         if not holds:
@@ -103,12 +109,15 @@ class Event:
 
 @dataclass(frozen=True)
 class Drink(Event):
-    """An open or spilt drink. `strength` is the nearest sensor's settled conductance ratio."""
+    """An open or spilt drink.
+
+    `strength` is the conductance at which the nearest sensor settles, divided by that in clean air.
+    """
 
     strength: float = 4.0
     place: str = "cup holder"
-    ramp_s: float = 0.0  # the ratio grows by the same factor each second for this long
-    then: tuple[float, float] | None = None  # (time_s, strength): it changes, but stays
+    ramp_s: float = 0.0  # the time over which it builds up, by the same factor each second
+    then: tuple[float, float] | None = None  # a later time, and the strength from then on
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -120,7 +129,7 @@ class Drink(Event):
 
     @property
     def nearest(self) -> str:
-        """The sensor that `strength` is measured at."""
+        """The name of the sensor at which `strength` applies."""
         return list(PLACES)[distances_m(SPOTS[self.place]).argmin()]
 
     def act(self, now: Conditions) -> None:
@@ -138,7 +147,7 @@ class Drink(Event):
 
 @dataclass(frozen=True)
 class _Person(Event):
-    """By default they get in as the unit powers on, so their breath builds from then."""
+    """Someone in the cabin. By default they get in at power-on, and their breath then builds up."""
 
     start_s: float = 0.5
 
@@ -153,7 +162,7 @@ class _Person(Event):
 
 @dataclass(frozen=True)
 class Breath(_Person):
-    """A person who has been drinking. Ventilation decides how much reaches the sensors."""
+    """A person who has been drinking. `bac_pct` is their blood alcohol, in percent."""
 
     bac_pct: float = 0.08
     seat: str = "driver"
@@ -163,14 +172,17 @@ class Breath(_Person):
         self._require(0 < self.bac_pct <= 1, "bac_pct must be above 0 and at most 1")
 
     def act(self, now: Conditions) -> None:
-        # 0.08% in blood is 0.38 mg/L in breath (2100:1), or 200 ppm.
+        # At the usual ratio of 2100 to 1, 0.08% in blood is 0.38 mg/L in breath, or 200 ppm.
         self._breathe(now, now.drink, 200 * self.bac_pct / 0.08, self.seat)
         now.drink_present |= self.during(now.time_s)
 
 
 @dataclass(frozen=True)
 class Occupant(_Person):
-    """A sober person, whose breath an MQ-3 takes for `breath_ppm` of ethanol. Labelled 0."""
+    """A sober person, who is not labelled as alcohol.
+
+    An MQ-3 responds a little to any breath, as if it held `breath_ppm` of ethanol.
+    """
 
     breath_ppm: float = 8.0
     seat: str = "driver"
@@ -196,7 +208,7 @@ class Dose(Event):
 
 @dataclass(frozen=True)
 class WasherFluid(Event):
-    """Alcohol from the windscreen, drawn in through the vents. Labelled 0."""
+    """Windscreen washer fluid, drawn in through the vents. It is not labelled as alcohol."""
 
     start_s: float = 600.0
     length_s: float = 20.0
@@ -210,7 +222,10 @@ class WasherFluid(Event):
 
 @dataclass(frozen=True)
 class Sanitiser(Event):
-    """Hand sanitiser, which evaporates in `length_s`. Ethanol, but no drink: labelled 0."""
+    """Hand sanitiser, which evaporates within `length_s`.
+
+    It is ethanol, but nobody drank it, so it is not labelled as alcohol.
+    """
 
     start_s: float = 600.0
     length_s: float = 30.0
@@ -219,7 +234,7 @@ class Sanitiser(Event):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require(self.start_s > 0, "a burst must start after power-on")
+        self._require(self.start_s > 0, "start_s must be above 0, as it evaporates within seconds")
         self._require(0 < self.grams <= 1000, "grams must be above 0 and at most 1000")
 
     def act(self, now: Conditions) -> None:
@@ -230,7 +245,7 @@ class Sanitiser(Event):
 
 @dataclass(frozen=True)
 class Exhaust(Event):
-    """Fumes drawn in through the vents, so they reach every sensor. Labelled 0."""
+    """Fumes that reach every sensor through the vents. They are not labelled as alcohol."""
 
     strength: float = 2.6  # measured on real sensors
 
@@ -247,7 +262,11 @@ class Exhaust(Event):
 
 @dataclass(frozen=True)
 class WindowOpen(Event):
-    """Airs the cabin, and the draught lowers conductance to `ratio` at the most exposed place."""
+    """An open window, which airs the cabin.
+
+    Its draught also cools the sensors, and multiplies the conductance of the most exposed by
+    `ratio`.
+    """
 
     ratio: float = 0.74
 
@@ -274,7 +293,7 @@ class Warming(Event):
 
 @dataclass(frozen=True)
 class Ventilation(Event):
-    """The fan is set otherwise for a while. Recirculating is about 1.6 air changes an hour."""
+    """The fan is changed for a while. Recirculation gives about 1.6 air changes an hour."""
 
     air_changes_per_h: float = 1.6
 
@@ -300,11 +319,11 @@ class DoorOpen(WindowOpen):
 
 @dataclass(frozen=True)
 class WarmVent(Event):
-    """The heater blows on one sensor, and brings it to `to_c` ahead of the cabin."""
+    """The car's heater blows on one sensor, and warms it to `to_c` while the cabin is colder."""
 
     sensor: str = "ch0"
     to_c: float = 45.0
-    warms_s: float = 150.0  # the time constant
+    warms_s: float = 150.0  # the time in which it gets 63% of the way there
 
     def act(self, now: Conditions) -> None:
         self._require(self.sensor in PLACES, f"sensor must be one of: {', '.join(PLACES)}")
@@ -315,7 +334,7 @@ class WarmVent(Event):
 
 @dataclass(frozen=True)
 class ThermometerFault(Event):
-    """The thermometer gives nothing or, as a DHT11 does at first, 0 C and 0%."""
+    """The thermometer gives no reading, or reads 0 C and 0%, as a DHT11 does when it starts."""
 
     reads_zero: bool = False
 
@@ -325,7 +344,10 @@ class ThermometerFault(Event):
 
 @dataclass(frozen=True)
 class SupplyDip(Event):
-    """The sensors' supply sags, as when the engine cranks. Outputs and heaters fall with it."""
+    """The sensors' supply falls to `ratio` of its voltage, as when the engine is started.
+
+    The sensors' outputs fall with it, and their heaters cool.
+    """
 
     length_s: float = 2.0
     ratio: float = 0.75
@@ -348,13 +370,13 @@ class HeatersOff(Event):
 
 @dataclass(frozen=True)
 class Gap(Event):
-    """No samples are taken."""
+    """A time in which no samples are taken."""
 
     length_s: float = 60.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require(self.length_s < math.inf, "it must end; shorten the drive instead")
+        self._require(self.length_s < math.inf, "length_s must be finite; or shorten the drive")
 
     def act(self, now: Conditions) -> None:
         now.recorded &= ~self.during(now.time_s)
@@ -362,7 +384,7 @@ class Gap(Event):
 
 @dataclass(frozen=True)
 class PowerCut(Gap):
-    """The unit and its heaters lose power. `record_power_ons` splits a drive here."""
+    """The unit and the heaters lose power. `record_power_ons` starts a new recording after it."""
 
     def act(self, now: Conditions) -> None:
         super().act(now)

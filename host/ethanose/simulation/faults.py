@@ -1,4 +1,4 @@
-"""Sensors and wires that break."""
+"""Simulated failures of sensors and of their wires."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -14,6 +14,8 @@ Kind = Literal["open", "shorted", "stuck", "floating", "noisy", "unresponsive", 
 
 @dataclass(frozen=True)
 class Fault(Event):
+    """The named sensors fail in the way that `kind` says. `Wiring` shows what each then reads."""
+
     kind: Kind = "open"
     sensors: tuple[str, ...] = SENSORS[:1]
 
@@ -28,12 +30,13 @@ class Fault(Event):
         return sorted(SENSORS.index(name) for name in self.sensors)
 
     def act(self, now: Conditions) -> None:
-        if self.kind == "unresponsive":  # poisoned: it still follows the day and the weather
+        # A poisoned sensor ignores vapour, but still follows the day and the weather.
+        if self.kind == "unresponsive":
             now.responsive[:, self.columns] &= ~self.during(now.time_s)
 
 
 class Wiring:
-    """Applies a drive's faults to the counts, block after block."""
+    """Applies a drive's faults to the counts, one block after another."""
 
     def __init__(self, events: tuple[Event, ...], top_count: int, rng: np.random.Generator) -> None:
         self._faults = [event for event in events if isinstance(event, Fault)]
@@ -41,6 +44,7 @@ class Wiring:
         self._stuck_at: dict[tuple[Fault, int], float] = {}
 
     def spoil(self, time_s: Floats, counts: Floats) -> None:
+        """Replace the counts of failed sensors in place."""
         for fault in self._faults:
             rows = fault.during(time_s)
             for column in fault.columns if rows.any() else ():
@@ -49,13 +53,13 @@ class Wiring:
     def _read(self, fault: Fault, counts: Floats, column: int) -> Floats | float:
         noise = self._rng.standard_normal(len(counts))
         match fault.kind:
-            case "open":  # the load resistor pulls the input to ground
+            case "open":  # with the sensor unplugged, the load resistor pulls the input to 0
                 return 0.5 * noise
             case "shorted":
                 return self._top_count
             case "stuck":
                 return self._stuck_at.setdefault((fault, column), counts[0, column])
-            case "floating":  # the ADC's capacitor keeps most of the channel read before
+            case "floating":  # an input with no wire echoes the one that was read before it
                 return 0.95 * counts[:, column - 1] + 0.2 * noise
             case "noisy":
                 return counts[:, column] + 0.04 * self._top_count * noise

@@ -1,7 +1,8 @@
-"""Plants simulated vapour on a real recording, to measure what a model catches in that air.
+"""Adding simulated vapour to a real clean recording, which is called planting it.
 
-The vapour passes through the simulated cabin and sensors, sample by sample. Training plants its
-examples from other formulas, so a model has never seen these.
+This measures what a model would catch in that air. The vapour passes through the simulated cabin
+and sensors, sample by sample. Training makes its examples with other formulas, so a model has never
+seen these.
 """
 
 from dataclasses import replace
@@ -26,7 +27,7 @@ def with_drink(
     strength: float,
     rng: np.random.Generator,
 ) -> Recording:
-    """With a drink at a random place, which any of the recording's sensors may be nearest to."""
+    """Plant a drink at a random place. Any sensor of the recording may be the nearest to it."""
     drink = Drink(1.0, DRINK_S, strength, str(rng.choice(list(SPOTS))))
     drive = _any_day(drink, rng).varied(air_changes_per_h=_AIRED_PER_H)
     return _planted(recording, front_end, vapour_response(drive), start_s, start_s + DRINK_S, rng)
@@ -39,7 +40,7 @@ def with_breath(
     air_changes_per_h: float,
     rng: np.random.Generator,
 ) -> Recording:
-    """With a driver at 0.08% for half an hour, from the first sample."""
+    """Plant the breath of a driver with 0.08% blood alcohol, for the first half hour."""
     drive = _any_day(Breath(length_s=1800.0), rng)
     drive = drive.varied(knee_ppm=knee_ppm, air_changes_per_h=air_changes_per_h)
     start_s = float(recording.samples.time_s[0])
@@ -58,6 +59,11 @@ def _planted(
     end_s: float,
     rng: np.random.Generator,
 ) -> Recording:
+    """Add `response` to the log conductances from `start_s`, and label the rows until `end_s`.
+
+    The recording may have any number of sensors. One of them gets the strongest of the seven
+    simulated responses, and the others get random ones.
+    """
     samples, count = recording.samples, len(recording.sensors)
     nearest = response.mean(axis=0).argmax()
     others = np.resize(rng.permutation(np.delete(np.arange(COUNT), nearest)), count - 1)

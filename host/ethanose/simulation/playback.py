@@ -1,4 +1,4 @@
-"""From a drive's description to its samples."""
+"""Turning a drive's description into its samples."""
 
 import itertools
 import math
@@ -21,7 +21,11 @@ from ethanose.simulation.mq3 import Sensors
 
 
 def blocks(drive: Drive) -> Iterator[tuple[Samples, NDArray[np.bool_]]]:
-    """Samples and their labels, without end. Blocks are fixed, so length changes no sample."""
+    """Yield blocks of samples with their alcohol labels, for ever.
+
+    Every block has the same length, so a longer drive begins with the same samples as a shorter
+    one.
+    """
     seed, front_end = (drive.car, drive.drive), drive.front_end
     car, rng = drive.sensors, generator(Purpose.SENSORS, *seed)
     cabin = Air(generator(Purpose.AIR, *seed), generator(Purpose.BREATH, *seed))
@@ -50,7 +54,7 @@ def blocks(drive: Drive) -> Iterator[tuple[Samples, NDArray[np.bool_]]]:
 
 
 def record(drive: Drive) -> Recording:
-    """The whole drive on one clock. A power cut shows as a gap and then a surge."""
+    """Simulate the drive as one recording. A power cut shows as a gap and then a warm-up."""
     played = itertools.islice(blocks(drive), math.ceil(drive.duration_s / BLOCK_S))
     parts, labels = zip(*played, strict=True)
     columns = zip(*(vars(part).values() for part in parts), strict=True)
@@ -67,7 +71,7 @@ def record(drive: Drive) -> Recording:
 
 
 def record_power_ons(drive: Drive) -> list[Recording]:
-    """The drive as its unit sees it: a recording for each power-on, with time from 0."""
+    """Simulate the drive as a unit would record it: anew, from time 0, after each power cut."""
     whole = record(drive)
     assert whole.alcohol is not None
     cuts_s = [event.end_s for event in drive.events if isinstance(event, PowerCut)]
@@ -84,7 +88,7 @@ def record_power_ons(drive: Drive) -> list[Recording]:
 
 
 def vapour_response(drive: Drive) -> Floats:
-    """What the drive's vapour alone adds to each sensor's ln conductance: (samples, sensors)."""
+    """Return what the vapour alone adds to the log conductance, shaped (samples, sensors)."""
     seed, car, parts = (drive.car, drive.drive), drive.sensors, []
     cabin = Air(generator(Purpose.AIR, *seed), generator(Purpose.BREATH, *seed))
     sensors = Sensors(drive, car, generator(Purpose.SENSORS, *seed))
@@ -94,6 +98,7 @@ def vapour_response(drive: Drive) -> Floats:
 
 
 def _conditions(drive: Drive, car: Car) -> Iterator[Conditions]:
+    """Yield the conditions of each block, once every event has acted on them."""
     day = drive.day
     for first in itertools.count(0, BLOCK_ROWS):
         time_s = np.arange(first, first + BLOCK_ROWS) / RATE_HZ

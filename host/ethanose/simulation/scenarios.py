@@ -1,4 +1,7 @@
-"""Named drives. Onsets, places and strengths are drawn afresh for each car and drive."""
+"""The named scenarios, such as `open-drink`.
+
+When an event begins, where it is and how strong it is are drawn anew for each car and drive.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -41,17 +44,19 @@ _FAULTS: dict[Kind, str] = {
     "stuck": "freezes",
     "floating": "echoes its neighbour",
     "noisy": "turns noisy",
-    "unresponsive": "goes deaf to vapour",
+    "unresponsive": "stops responding to vapour",
 }
 
 
 class Scenario(NamedTuple):
+    """A line for `ethanose simulate` to list, and a function that draws a drive at random."""
+
     summary: str
     draw: Callable[[Generator], Drive]
 
 
 def aired(drink: Drink, **fields: Any) -> Drive:
-    """A drive in which `drink` is taken away and a window is opened for three minutes."""
+    """Return a drive in which `drink` is taken away and a window is opened for three minutes."""
     return Drive((drink, WindowOpen(drink.end_s, 180.0)), **fields)
 
 
@@ -76,7 +81,7 @@ def _winter_morning(rng: Generator) -> Drive:
 
 def _warms_during_exposure(rng: Generator) -> Drive:
     drink = _drink(rng, length_s=1500.0)
-    # From -10 to 20 C the datasheet's resistance falls 1.59 times.
+    # By the datasheet, warming from -10 to 20 C raises the conductance 1.59 times.
     drive = aired(drink, duration_s=HOUR_S, temperature_c=-10.0, warming_c=0.0, humidity_pct=33.0)
     return drive.plus(Warming(drink.start_s + 120, 1200.0, by_c=30.0))
 
@@ -95,7 +100,7 @@ def _breath(air_changes_per_h: float, rng: Generator) -> Drive:
 
 
 def changing_ventilation(rng: Generator, duration_s: float = 1800.0) -> list[Event]:
-    """Recirculation, the fan and an open window take turns, for 5 to 25 minutes each."""
+    """Return events in which recirculation, the fan and a window take turns of 5 to 25 minutes."""
     events: list[Event] = []
     start_s = 0.0
     while start_s < duration_s:
@@ -150,7 +155,7 @@ SCENARIOS = {
     "clean": Scenario("Clean air on an ordinary day", lambda rng: Drive()),
     "winter-morning": Scenario("Clean air; a frozen cabin warms by 25 C", _winter_morning),
     "long-parked": Scenario(
-        "Clean air; after four weeks the surge settles 4x slower",
+        "Clean air; after four weeks parked, the sensors take longer to warm up",
         lambda rng: Drive(parked_days=28.0),
     ),
     "supply-dip": Scenario(
@@ -158,18 +163,18 @@ SCENARIOS = {
         lambda rng: Drive((SupplyDip(_onset_s(rng)),)),
     ),
     "window-open": Scenario(
-        "Clean air; a window is open for two minutes (-26%)",
+        "Clean air; a window is open for two minutes, and the readings dip",
         lambda rng: Drive((WindowOpen(_onset_s(rng), 120.0),)),
     ),
     "open-drink": Scenario(
         "A drink (3x to 8x) for about ten minutes, then aired", lambda rng: aired(_drink(rng))
     ),
     "faint": Scenario(
-        "The same at only 1.6x",
+        "A faint drink (1.6x), then aired",
         lambda rng: aired(_drink(rng, strength=1.6)),
     ),
     "overwhelming": Scenario(
-        "The same at 100x",
+        "A very strong drink (100x), then aired",
         lambda rng: aired(_drink(rng, strength=100.0), duration_s=HOUR_S),
     ),
     "vapour-at-power-on": Scenario(
@@ -188,30 +193,30 @@ SCENARIOS = {
     ),
     "weakening": Scenario("A drink falls from 6x to 2x, and stays", _weakening),
     "warms-during-exposure": Scenario(
-        "The cabin warms 1.6x during a drink, then is aired", _warms_during_exposure
+        "The cabin warms by 30 C during a drink, then is aired", _warms_during_exposure
     ),
     "restart": Scenario("Power is cut for 30 s during a faint exposure", _restart),
     "breath-recirculating": Scenario(
-        "A driver at 0.08% BAC; 1.6 air changes an hour", partial(_breath, 1.6)
+        "A driver with 0.08% blood alcohol, on recirculation", partial(_breath, 1.6)
     ),
-    "breath-low-fan": Scenario("The same with 12 air changes an hour", partial(_breath, 12.0)),
-    "breath-high-fan": Scenario("The same with 60 air changes an hour", partial(_breath, 60.0)),
+    "breath-low-fan": Scenario("That driver, with the fan on low", partial(_breath, 12.0)),
+    "breath-high-fan": Scenario("That driver, with the fan on high", partial(_breath, 60.0)),
     "occupied": Scenario("One to three sober people, and changing ventilation", _occupied),
     "drinking-driver": Scenario(
-        "The same with a driver at 0.08% to 0.15% BAC", partial(_occupied, drinker=True)
+        "The same with a driver at 0.08% to 0.15% blood alcohol", partial(_occupied, drinker=True)
     ),
     "dose": Scenario(
         "A dose test: 5 ppm evaporates in the closed car at ten minutes",
         lambda rng: Drive((Dose(),), air_changes_per_h=1.0, warming_c=0.0),
     ),
     "washer-fluid": Scenario(
-        "A 20 s squirt of washer fluid; labelled 0",
+        "A 20 s squirt of washer fluid; not labelled as alcohol",
         lambda rng: Drive(
             (WasherFluid(_onset_s(rng), ppm=log_uniform(rng, 20, 200)),), duration_s=HOUR_S
         ),
     ),
     "winter-sanitiser": Scenario(
-        "A winter morning with hand sanitiser at 150 s; labelled 0",
+        "A winter morning with hand sanitiser at 150 s; not labelled as alcohol",
         partial(_winter_with, lambda rng: Sanitiser(150.0), duration_s=HOUR_S),
     ),
     "winter-washer-fluid": Scenario(
@@ -219,7 +224,7 @@ SCENARIOS = {
         partial(_winter_with, lambda rng: WasherFluid(150.0), duration_s=HOUR_S),
     ),
     "aired-at-ten-minutes": Scenario(
-        "Even 2.5x vapour at power-on is aired at ten minutes; a drink is opened at 35",
+        "Stale air (2.5x) is let out after ten minutes; a drink is opened after 35",
         _aired_early,
     ),
     "window-shut": Scenario(
@@ -241,11 +246,11 @@ SCENARIOS = {
         lambda rng: Drive((ThermometerFault(0.0, _onset_s(rng), True),), with_climate=True),
     ),
     "sanitiser": Scenario(
-        "1 g of hand sanitiser; labelled 0",
+        "1 g of hand sanitiser; not labelled as alcohol",
         lambda rng: Drive((Sanitiser(_onset_s(rng)),), duration_s=HOUR_S),
     ),
     "exhaust": Scenario(
-        "Exhaust (2.6x) through the vents for three minutes; labelled 0",
+        "Exhaust (2.6x) through the vents for three minutes; not labelled as alcohol",
         lambda rng: Drive((Exhaust(_onset_s(rng), 180.0),)),
     ),
     "dead-sensor": Scenario(
