@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 MAX_POINTS = 2000  # in one line, which is more than a chart has pixels across
 # These follow Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
 _PALETTE = ("0072b2", "d55e00", "009e73", "cc79a7", "e69f00", "56b4e9", "3c424e", "8c6239")
-_GUIDE = {"color": "#8a94a3", "width": 1, "dash": "dash"}
+_GUIDE = {"color": "#39424e", "width": 1, "dash": "dash"}
 _GAP_STEPS = 2.5  # a pause this many times a line's usual step is a gap
 
 # The names for `spans`. Each has one colour in every chart, and its own part of the chart's
@@ -267,7 +267,7 @@ def _layout(
 ) -> dict[str, Any]:
     # The legend takes its room from the plot, so the chart grows by the rows that it will need.
     entry_px = 50 + 7 * max((len(str(name)) for name in legend), default=0)
-    legend_px = 22 * -(-len(legend) // max((1000 if wide else 470) // entry_px, 1))
+    legend_px = 22 * -(-len(legend) // max((1000 if wide else 450) // entry_px, 1))
     axis = {"automargin": True, "gridcolor": "#e9edf2", "zeroline": False}
     return {
         "xaxis": {**axis, "title": {"text": _text(x_label), "standoff": 8}},
@@ -276,6 +276,8 @@ def _layout(
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "shapes": list(shapes),
         "height": 300 + min(legend_px, 300),
-        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+        # A touch screen always shows the chart's buttons, so they get a margin of their own.
+        "modebar": {"orientation": "v"},
+        "margin": {"l": 10, "r": 32, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39424e"},
     }
