@@ -23,7 +23,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -31,10 +31,10 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from rigs.dashboard import catch_up, cpu_s, on_one_core, peak_mb, received, start
 from rigs.history import curve, fill_history
+from rigs.sender import Sender
 
 from ethanose.dashboard.fleet.traces import windows_kept
 from ethanose.messaging import topics
-from ethanose.messaging.client import Client
 from ethanose.progress import track
 from support.fleet_messages import alert, state, summary, window, wire
 
@@ -86,15 +86,13 @@ def fill(cars, web, units):
     for turn in track(range(windows_kept(len(units))), "Filling the traces"):
         for unit in units:
             cars.publish(*wire(window(unit, time_s=5.0 * turn)))
-        catch_up(web, (turn + 2) * len(units))
-    sent = (windows_kept(len(units)) + 2) * len(units)
-    catch_up(web, sent)
-    return sent
+        catch_up(web, cars.sent - len(units))
+    catch_up(web, cars.sent)
 
 
 def drive(cars, units):
-    """Return the number of messages sent, and when each alert was."""
-    sent, alerts_s, exposed, began = 0, [], {}, time.monotonic()
+    """Return when each alert was sent."""
+    alerts_s, exposed, began = [], {}, time.monotonic()
     each_step = len(units) // 5 // STEPS_A_SECOND
     for step in track(range(SECONDS * STEPS_A_SECOND), "Driving"):
         time.sleep(max(began + step / STEPS_A_SECOND - time.monotonic(), 0))
@@ -102,27 +100,25 @@ def drive(cars, units):
             turn, index = divmod(number, len(units))
             unit, time_s = units[index], 1000 + 5.0 * turn
             cars.publish(*wire(window(unit, time_s=time_s, exposure_id=exposed.get(unit))))
-            if heartbeat := (turn + index) % 12 == 0:
+            if (turn + index) % 12 == 0:
                 cars.publish(*report(unit), retain=True)
-            sent += 1 + heartbeat
         if step % (STEPS_A_SECOND // ALERTS_A_SECOND) == 0:
             unit, exposure = units[len(alerts_s)], f"e{len(alerts_s)}"
             exposed[unit] = exposure
             alerts_s.append(time.time())
             raised, earlier_drive = alert(unit, exposure=exposure), summary(unit, "earlier")
             for message in raised, raised, curve(unit, exposure)[0], earlier_drive:
-                cars.deliver(*wire(message))
-                sent += 1
-    return sent, alerts_s
+                cars.publish(*wire(message), qos=1)
+    return alerts_s
 
 
 def fleet(stack, folder, count=5000):
     units = [f"van-{number}" for number in range(count)]
     server, dashboard, web = start(stack, folder)
-    cars = stack.enter_context(Client(server.broker, "cars"))
-    cars.require_connection()
+    cars = stack.enter_context(closing(Sender(server.port)))
     before_s, began = cpu_s(dashboard), time.monotonic()
-    filled = fill(cars, web, units)
+    fill(cars, web, units)
+    filled = cars.sent
     most_a_second = filled / (cpu_s(dashboard) - before_s)
     print(
         f"filling the traces: {filled:,} messages in {time.monotonic() - began:.0f} s", flush=True
@@ -134,8 +130,10 @@ def fleet(stack, folder, count=5000):
     page.goto(str(web.base_url))
     page.evaluate(f"() => {{ {WATCH_COUNT} }}")
     before = {process: cpu_s(process) for process in (dashboard, peer)}
-    sent, alerts_s = drive(cars, units)
-    catch_up(web, filled + sent)
+    began = time.monotonic()
+    alerts_s = drive(cars, units)
+    sent, took_s = cars.sent - filled, time.monotonic() - began
+    catch_up(web, cars.sent)
     load = {process: (cpu_s(process) - then) / SECONDS for process, then in before.items()}
     time.sleep(3)
     shown_s = page.evaluate("shown")
@@ -143,7 +141,7 @@ def fleet(stack, folder, count=5000):
     delays_ms = 1000 * (np.array(shown_s) - alerts_s[: len(shown_s)])
     stored = list(csv.DictReader(web.get("/alerts.csv").text.splitlines()))
 
-    print(f"{count:,} units, {sent / SECONDS:,.0f} messages a second for {SECONDS} s")
+    print(f"{count:,} units, {sent / took_s:,.0f} messages a second for {took_s:.0f} s")
     print(f"{'':24}{'of one core':>12}{'peak MB':>9}")
     for name, process in ("dashboard, page open", dashboard), ("paho and json.loads", peer):
         print(f"{name:24}{load[process]:>12.1%}{peak_mb(process):>9.0f}")
