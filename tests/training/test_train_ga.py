@@ -251,7 +251,8 @@ def test_the_report_lists_the_worst_recordings_first(tmp_path):
     ]
     good = [named(s, simulate(s, 0, 4, 900)) for s in ("clean", "open-drink", "window-open")]
     training = job.train(tmp_path, good + mistakes, QUICK, repeats=1)
-    rows = {row[0]: row[1:] for row in report.recordings_table(training).rows}
+    table = report.recordings_table(training, report.worst_first(training))
+    rows = {row[0]: row[1:] for row in table.rows}
     assert set(list(rows)[:2]) == {"false", "missed"}
     assert (rows["false"][2], rows["missed"][0], list(rows)[2]) == (1, "missed 1 of 1", "dead")
     assert rows["dead"][3].endswith(" open")

@@ -1,7 +1,7 @@
-"""The dose test's arithmetic: how keen each sensor is, from spirit evaporated in the closed car.
+"""Works out how sensitive each sensor is, from spirit that was evaporated in the closed car.
 
-A sensor's conductance over its clean air is (1 + ppm / knee) ** 0.62, so one known dose gives
-its knee. The lower the knee, the keener the sensor.
+A sensor's conductance over its clean air is (1 + ppm / knee) ** 0.62, so one known dose gives its
+knee. The lower the knee, the more sensitive the sensor.
 """
 
 from typing import NamedTuple
@@ -13,17 +13,21 @@ from ethanose.detection.signal.windows import medians
 from ethanose.errors import EthanoseError
 
 EXPONENT = 0.62  # measured on real MQ-3 sensors
-SETTLING_S = 240.0  # of level air that must come before the dose
-LEAST_S = 600.0  # that the recording must go on after it
+SETTLING_S = 240.0  # the air must be steady for this long before the dose
+LEAST_S = 600.0  # the recording must go on for this long after the dose
 FAN, RECIRCULATING = 12.0, 1.6  # air changes an hour
 SENSED = 1.6  # the strength that a trained model reliably catches
-_UNSETTLED = 0.07  # change of log conductance within four minutes; clean air wanders by 0.02
+# The most that the level may change in those four minutes. Clean air wanders by 0.02.
+_UNSETTLED = 0.07
 _LEAKIEST_PER_H = 6.0  # a closed, parked car changes its air once or twice an hour
 _MINUTE_S = 60.0
 
 
 def dose_ppm(spirit_ml: float, percent: float, cabin_m3: float) -> float:
-    """Ethanol weighs 0.789 g a millilitre and 46.07 g a mole, and a mole fills 24.06 litres."""
+    """Return the ethanol's concentration once this spirit has evaporated.
+
+    Ethanol weighs 0.789 g a millilitre and 46.07 g a mole, and a mole fills 24.06 litres.
+    """
     return spirit_ml * percent / 100 * 0.789 / 46.07 * 24.06 * 1000 / cabin_m3
 
 
@@ -45,7 +49,7 @@ class Sensitivity(NamedTuple):
 
 
 def check_settled(time_s: Floats, levels: Floats) -> Floats:
-    """The clean levels of the last minute, if the four minutes up to the end were level."""
+    """Return the levels of the last minute, or refuse if the last four minutes were unsteady."""
     if not len(time_s) or time_s[-1] - time_s[0] < SETTLING_S - 5:
         raise EthanoseError(
             "the dose came too soon; let the closed car stand for ten minutes first"
@@ -60,7 +64,7 @@ def check_settled(time_s: Floats, levels: Floats) -> Floats:
 
 
 def measure(recording: Recording, front_end: FrontEnd) -> Sensitivity:
-    """From a recording that has `dose_ppm`, and is labelled alcohol from the dose onwards."""
+    """Measure a recording that has `dose_ppm`, and is labelled alcohol from the dose onwards."""
     time_s, labels = recording.samples.time_s, recording.alcohol
     if not recording.dose_ppm or labels is None or not labels.any():
         raise EthanoseError("it holds no dose; make one with `ethanose doctor --dose`")
@@ -72,11 +76,11 @@ def measure(recording: Recording, front_end: FrontEnd) -> Sensitivity:
     length_s = time_s[labels][-1] - time_s[first]
     if length_s < LEAST_S - 5:
         raise EthanoseError(f"the test ended too soon; it needs {LEAST_S / 60:.0f} minutes")
-    # In proportion to the concentration: (minutes, sensors).
+    # This is in proportion to the concentration, and shaped (minutes, sensors).
     amounts = np.expm1((_by_minute(time_s, levels, time_s[first], length_s + 5) - clean) / EXPONENT)
     common = np.nanmean(amounts, axis=1)
     peak, leak_per_minute = int(common.argmax()), 0.0
-    if common[peak] > 0.5:  # weaker than this, wander hides how it fades
+    if common[peak] > 0.5:  # in a weaker dose, the air's wander hides how fast it fades
         if common[-1] > 1.1 * common[-3]:
             raise EthanoseError(
                 "the spirit was still evaporating; spread it more thinly, and repeat"
@@ -89,7 +93,7 @@ def measure(recording: Recording, front_end: FrontEnd) -> Sensitivity:
             "the vapour faded too fast for a closed car; shut the windows and the vents, switch "
             "the fan off, and repeat"
         )
-    # What is in the air at the peak, and what had leaked out by then.
+    # The dose is what is in the air at the peak, plus what had leaked out by then.
     whole = amounts[peak] + leak_per_minute * amounts[:peak].sum(axis=0)
     with np.errstate(divide="ignore"):
         return Sensitivity(recording.sensors, recording.dose_ppm / np.maximum(whole, 0.0))

@@ -80,7 +80,7 @@ def _require_enough(surveys: Sequence[Survey], notes: Sequence[str]) -> None:
 
 
 def _unusable(survey: Survey) -> list[str]:
-    """What of this recording cannot be used, whatever the air was."""
+    """Say which parts of this recording cannot be used, however clean its air was."""
     name, airs = survey.recording.name, survey.windows.airs
     if not survey.clean.any():
         causes = [air.fault for air in airs if air.fault]

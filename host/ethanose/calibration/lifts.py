@@ -1,7 +1,8 @@
-"""Random exposures and harmless disturbances, as what they add to each sensor's log conductance.
+"""Random exposures and harmless disturbances, for training to plant on clean recordings.
 
-Each takes evenly spaced seconds since its own start, shaped (times, 1), and gives (times,
-sensors). The ranges are wider than any that was measured, so that no one car is learned.
+Each function gives a lift, which is what the event adds to each sensor's level. It takes evenly
+spaced seconds since the event's start, shaped (times, 1), and returns (times, sensors). The ranges
+are wider than any that was measured, so that a model does not learn one car's habits.
 """
 
 import numpy as np
@@ -33,7 +34,7 @@ def _plume(rng: Generator, time_s: Floats, sensors: int, flicker: float) -> Floa
 def drink(
     rng: Generator, time_s: Floats, sensors: int, strength: float, ramp_s: float = 0.0
 ) -> Floats:
-    """`strength` is the nearest sensor's settled conductance over its clean air."""
+    """An open drink. `strength` is the nearest sensor's settled conductance over its clean air."""
     rise_s = log_uniform(rng, 6, 50) * rng.uniform(0.8, 1.25, sensors)
     mixed, exponent = min(0.1 + 1.1 * rng.random() ** 2, 1.0), rng.uniform(0.45, 0.9)
     near = _plume(rng, time_s, sensors, rng.uniform(0, 0.12)) * _approach(time_s, rise_s)
@@ -95,6 +96,6 @@ def cold_start(rng: Generator, time_s: Floats, sensors: int) -> Floats:
 
 
 def fall(rng: Generator, time_s: Floats, sensors: int) -> Floats:
-    """Vapour too faint to have been seen at power-on is aired, or the heaters fail."""
+    """A fall, as when faint vapour that was there at power-on is aired, or the heaters fail."""
     depth = log_uniform(rng, 0.3, 2.5) * rng.uniform(0.6, 1, sensors)
     return np.minimum(depth, 0.5) - depth * _approach(time_s, log_uniform(rng, 4, 100))

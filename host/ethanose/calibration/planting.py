@@ -24,13 +24,17 @@ class Episode(NamedTuple):
     """Windows of one planted event, in order."""
 
     table: Floats
-    strongest: Floats  # the highest sensor's excess over its drift line
-    lift: Floats  # (windows,) on the sensor that it lifts most
+    strongest: Floats  # how far the highest sensor is over its drift line
+    lift: Floats  # (windows,) what was added to the sensor that got the most
     host: int  # which recording it is planted on
 
 
 class Planter:
-    """`clean` marks the windows to plant on, and `airs` are the ranges that they are judged by."""
+    """Plants events at random places in some clean recordings.
+
+    `clean` marks the windows that may be planted on, and `airs` holds the clean-air range by which
+    each recording is judged.
+    """
 
     def __init__(
         self,
@@ -42,7 +46,8 @@ class Planter:
     ) -> None:
         self._surveys, self._airs, self._tables, self._rng = surveys, airs, tables, rng
         self._clean = list(map(np.flatnonzero, clean))
-        # By the root of their length, so that one night at rest does not outweigh ten drives.
+        # A recording's chance grows only with the square root of its length, so that one night at
+        # rest does not outweigh ten drives.
         weights = np.sqrt([len(rows) for rows in self._clean])
         self._weights = weights / weights.sum()
 
@@ -83,7 +88,7 @@ class Planter:
         return self._plant(lift, start, span_s, 14, harmless=True)
 
     def high_day(self) -> Episode:
-        """Nothing but a day that reads high, though within the range."""
+        """Plant no event, but move the recording to a day that reads high within the range."""
 
         def lift(rng: Generator, time_s: Floats, sensors: int) -> Floats:
             return np.zeros((len(time_s), sensors))
@@ -92,7 +97,7 @@ class Planter:
         return self._plant(lift, start, 300, 3, harmless=True, from_s=45, high=True)
 
     def _later(self, clean_s: Floats) -> float:
-        """A time in the clean air; as often as not within its first minutes."""
+        """Choose a time in the clean air. Its first twenty minutes are favoured."""
         early = clean_s[
             clean_s < clean_s[0] + self._rng.choice([PAST_S / 3, PAST_S, np.inf, np.inf])
         ]
@@ -115,7 +120,8 @@ class Planter:
         survey, clean = self._surveys[host], self._clean[host]
         end_s, trace, window_s = survey.windows.end_s, survey.trace, survey.window_s
         start_s = start(end_s[clean][: max(len(clean) - windows_in(240, window_s), 1)])
-        # Denser at first, where the features change fastest. Windows in the warm-up count too.
+        # More windows are taken at first, where the features change fastest. Those in the warm-up
+        # are taken too.
         wanted_s = (
             start_s + np.linspace(from_s**0.5, span_s**0.5, windows) ** 2 + rng.uniform(0, 10)
         )
@@ -133,7 +139,7 @@ class Planter:
         now = survey.present(rows, self._airs[host])
         day = self._another_day(now.levels - now.usual, now.top - now.usual, harmless, high)
         odd = high and len(day) > 2 and rng.random() < 0.5
-        if odd:  # real sensors also have days of their own, beyond their range
+        if odd:  # a real sensor sometimes leaves its range for a day, all by itself
             day = day - 0.2
             day[rng.integers(len(day))] += rng.uniform(0.3, 0.8)
         now = now._replace(
@@ -146,7 +152,7 @@ class Planter:
         features = self._tables[host](now, Trace(before + added.T, at, window_s), at)
         kept = np.isfinite(features.strongest)
         if harmless:
-            # Not since before the recording's own cold start is over, which goes with anything.
+            # The event begins after the recording's own cold start, which would add to it.
             since = time_s[:, 0].searchsorted(max(0.0, end_s[clean[0]] + 180 - start_s))
             own_rise = before[:, at] - before[:, np.minimum(since, at)]
             if lift is lifts.cold_start:
@@ -165,7 +171,7 @@ class Planter:
 
 
 def _with_ramp(stats: Floats, rise: Floats) -> Floats:
-    """Window statistics once a straight rise of this size is added within each window."""
+    """Return the windows' statistics as they would be with a straight rise of this size in each."""
     stats, ramp = stats.copy(), rise**2 / 12
     variance = stats[..., VARIANCE] + ramp
     share = stats[..., VARIANCE] / np.maximum(variance, 1e-18)

@@ -10,9 +10,12 @@ from ethanose.detection.tuning import LEARNING_DRIVES
 
 
 class Learning(NamedTuple):
-    drives: int  # of the sensor that has the fewest; a day of the model's calibration counts as one
+    # The fewest drives that any sensor has been learned on. Each day of the model's own calibration
+    # counts as one.
+    drives: int
     needed: int
-    power_on_strength: float | None  # the weakest vapour that it tells at power-on, on a usual day
+    # The weakest vapour that the unit can recognise at power-on, on a usual day.
+    power_on_strength: float | None
     replaced: tuple[str, ...]  # sensors that are being learned again
 
 

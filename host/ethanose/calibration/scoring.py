@@ -1,4 +1,4 @@
-"""The clean air of some recordings, each as a unit would see it on a day it had not learned."""
+"""The clean air of some recordings, each as a unit would see it on a new day."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,15 +16,17 @@ from ethanose.detection.decision.features import Features, FeatureTable
 from ethanose.detection.signal.windows import medians
 from ethanose.detection.tuning import RISING_S
 
-_VAPOUR = 0.6  # the middle sensor over its drift line: 1.8x, which no real clean air has shown
+# A middle sensor that is this far over its drift line (1.8x) is taken for vapour, because no real
+# clean air has reached that.
+_VAPOUR = 0.6
 
 
 @dataclass(frozen=True)
 class CleanWindows:
-    """Every field has an entry for each recording."""
+    """The clean windows of some recordings. Every field has an entry for each recording."""
 
     surveys: list[Survey]
-    ranges: list[CleanAir]  # from the other days, where there are any
+    ranges: list[CleanAir]  # each is learned from the other days, where there are any
     tables: list[FeatureTable]
     features: list[Features]
     harmless: list[NDArray[np.bool_]]  # the clean windows, less stretches that look like vapour
@@ -33,7 +35,7 @@ class CleanWindows:
     def of(
         cls, surveys: Sequence[Survey], table: FeatureTable, air: CleanAir | None = None
     ) -> "CleanWindows":
-        """`air` is one range for them all, in place of those that the recordings give."""
+        """If `air` is given, every recording is judged by that range and not by its own."""
         surveys = [each for each in surveys if each.usable.any()]
         ranges = [air] * len(surveys) if air else _ranges(surveys)
         features = [
@@ -45,7 +47,7 @@ class CleanWindows:
 
     @classmethod
     def joined(cls, parts: Iterable["CleanWindows"]) -> "CleanWindows":
-        """Of several sets of sensors."""
+        """Join the clean windows of several sets of sensors."""
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*([each for part in column for each in part] for column in columns))
 
@@ -65,7 +67,7 @@ class CleanWindows:
         return (np.random.default_rng(seed).permutation(len(names)) % count)[groups]
 
     def _scores(self, classifier: Classifier, i: int) -> Floats:
-        """NaN also while vapour that was left out is still in a window's past."""
+        """Score one recording. A window whose past holds vapour that was left out gets NaN."""
         survey, features, kept = self.surveys[i], self.features[i], self.harmless[i]
         kept = kept & ~recovering(survey.clean & ~kept, survey.windows.end_s)
         scores = np.full(len(kept), np.nan)
@@ -80,7 +82,7 @@ class CleanWindows:
         return found
 
     def without(self, model: Model, highest: float) -> "CleanWindows":
-        """Less the stretches that this model scores higher than `highest`."""
+        """Return a copy without the stretches that this model scores higher than `highest`."""
         classifier = Classifier(model)
         harmless = [
             self.harmless[i]
@@ -105,7 +107,7 @@ class CleanWindows:
 
 
 def _ranges(surveys: Sequence[Survey]) -> list[CleanAir]:
-    """Each from the same unit's other days, unless there are too few to spare one."""
+    """Give each recording the range of its unit's other days, unless there are too few of them."""
     ranges, sensors = {}, len(surveys[0].recording.sensors)
     for unit_id in {each.recording.unit_id for each in surveys}:
         own = [each for each in surveys if each.recording.unit_id == unit_id]
@@ -125,7 +127,7 @@ def _without_vapour(survey: Survey, features: Features) -> NDArray[np.bool_]:
 
 
 def _around(marked: NDArray[np.bool_], survey: Survey) -> NDArray[np.bool_]:
-    """The marked windows, the minute before each, and the sensors' recovery after it."""
+    """Widen the marked windows by the minute before them, and by the sensors' recovery after."""
     end_s = survey.windows.end_s
     next_s = np.minimum.accumulate(np.where(marked, end_s, np.inf)[::-1])[::-1]
     return recovering(marked, end_s) | (next_s - end_s <= 60)

@@ -44,7 +44,7 @@ def sample_interval_s(recordings: Sequence[Recording]) -> float:
 
 
 def unit_of(recordings: Sequence[Recording]) -> str | None:
-    """The unit that made these recordings, if they name one. A range is of one unit's sensors."""
+    """Return the unit that made these recordings. A range can describe only one unit's sensors."""
     named = sorted({each.unit_id for each in recordings if each.unit_id})
     if len(named) > 1:
         raise EthanoseError(
@@ -63,7 +63,7 @@ def window_labels(recording: Recording, end_s: Floats, window_s: float) -> NDArr
 
 
 def recovering(alcohol: NDArray[np.bool_], time_s: Floats) -> NDArray[np.bool_]:
-    """Clean by its label, but so soon after an exposure that the sensors still show it."""
+    """Mark windows that are labelled clean, but in which the sensors still show an exposure."""
     last_s = np.maximum.accumulate(np.where(alcohol, time_s, -np.inf))
     return ~alcohol & (time_s - last_s <= TAIL_S)
 
@@ -125,7 +125,7 @@ class Survey:
         )
 
     def features(self, rows: Rows, air: CleanAir, table: FeatureTable) -> Features:
-        """Of at least one window, as if no exposure had ever been taken out of the past."""
+        """Return the features of these windows, with any earlier exposure left in their past."""
         parts = [
             table(self.present(part, air), self.trace, self.trace.rows[part])
             for part in np.array_split(rows, len(rows) // _ROWS + 1)

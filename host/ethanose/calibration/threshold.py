@@ -14,8 +14,11 @@ from ethanose.detection.signal.past import windows_in
 STRETCH_S = 600.0  # high scores within ten minutes are one false alert
 STRENGTHS = (1.3, 1.4, 1.5, 1.6, 1.8, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0)
 FAINT = 1.6  # the weakest drink that a model should catch
-MARGIN = 1.0  # the SVM's own, since new days reach higher than those that were seen
-# Under this the SVM lets in harmless disturbances that an owner's recordings happen to lack.
+# The threshold lies this far above the clean scores that were seen, because new days reach higher.
+# It is the SVM's own margin.
+MARGIN = 1.0
+# Below this threshold, the SVM would alert on harmless disturbances that an owner's recordings
+# happen to lack.
 LOWEST = -0.5
 _TRIALS = 100  # planted drinks of each strength
 
@@ -29,14 +32,18 @@ class Peak(NamedTuple):
 
 
 def held(scores: Floats, model: Model) -> Floats:
-    """For each window, the lowest score of the run that ends in it and would raise an alert."""
+    """Return the score that each window would raise an alert with.
+
+    An alert needs several high windows in a row, so this is the lowest score of the run that ends
+    in each window.
+    """
     run = max(math.ceil(model.policy.raise_after_s / model.window_s), 1)
     padded = np.concatenate((np.full(run - 1, -np.inf), np.nan_to_num(scores, nan=-np.inf)))
     return np.lib.stride_tricks.sliding_window_view(padded, run).min(axis=1)
 
 
 def peaks(name: str, end_s: Floats, scores: Floats, model: Model) -> list[Peak]:
-    """The highest first, each at least ten minutes from any higher one."""
+    """List a recording's peaks, the highest first. Each is ten minutes from any higher one."""
     left, found = held(scores, model), []
     for row in np.argsort(-left, kind="stable").tolist():
         if left[row] > -np.inf:
@@ -48,7 +55,7 @@ def peaks(name: str, end_s: Floats, scores: Floats, model: Model) -> list[Peak]:
 
 
 def for_rate(scores: Sequence[float], hours: float, per_100_h: float) -> float:
-    """The lowest score that no more of these peaks pass than this rate allows."""
+    """Return the lowest threshold, margin included, that keeps these peaks within this rate."""
     ordered, allowed = sorted(scores, reverse=True), int(hours * per_100_h / 100)
     return ordered[allowed] + MARGIN if allowed < len(ordered) else -math.inf
 
@@ -71,13 +78,13 @@ def best_scores(model: Model, episodes: Sequence[Episode]) -> Floats:
 
 
 def highest_that_catches(model: Model, planter: Planter, share: float) -> float:
-    """The threshold that this share of faint planted drinks pass within four minutes."""
+    """Return the highest threshold that catches this share of faint drinks within four minutes."""
     scores = best_scores(model, drinks(planter, FAINT, model.window_s))
     return model.threshold + float(np.quantile(scores, 1 - share, method="lower"))
 
 
 def weakest_caught(judges: Sequence[tuple[Model, Planter]]) -> float | None:
-    """The weakest planted drink that is caught nine times in ten, by each model in its air."""
+    """Return the weakest planted drink that these models catch nine times in ten."""
     count = 2 * _TRIALS // len(judges) + 1
     for strength in STRENGTHS:
         scores = [

@@ -16,16 +16,21 @@ from ethanose.detection.decision.features import Features
 from ethanose.detection.signal.past import windows_in
 from ethanose.detection.signal.windows import RANGE
 
-Score = Callable[[Floats, Floats], Floats]  # of a table, and its strongest sensor's excess
+Score = Callable[[Floats, Floats], Floats]  # takes a table, and its strongest sensor's excess
 
-_SEEN = 0.14  # labelled vapour that lifted no sensor this far must not teach that air is alcohol
+# A window that is labelled alcohol is an example only if some sensor rose this far. Otherwise it
+# would teach that clean air is alcohol.
+_SEEN = 0.14
 _TAUGHT = 0.35  # planted vapour is taught as alcohol once it is stronger than any draught
 _CROWDED_SHARE = 0.1
 
 
 class Bags(NamedTuple):
-    """Windows in bags. An exposure is caught if any window of its bag scores high, and a clean
-    stretch is a false alert if any of its windows does, so each bag is taught by its highest."""
+    """Windows in groups, called bags. A bag is one exposure, or one stretch of clean air.
+
+    An exposure is caught if any of its windows scores high, and a clean stretch is a false alert if
+    any of its windows does. So the example that stands for a bag is its highest window.
+    """
 
     table: Floats
     strongest: Floats
@@ -62,12 +67,14 @@ class Examples(NamedTuple):
 
 @dataclass
 class Pool:
-    """Every window that may become an example, and those that have so far."""
+    """Every window that may become an example, and those that have been chosen so far."""
 
     clean: Bags
     exposed: Bags
     rng: Generator
-    mined: bool  # False where every window is labelled for itself, and none is planted
+    # Whether examples are picked by their scores. It is false where nothing is planted, and every
+    # window is an example of its own label.
+    mined: bool
 
     def __post_init__(self) -> None:
         count = len(self.exposed.starts)
@@ -76,8 +83,11 @@ class Pool:
         self._exposed_rows = self.exposed.any_rows(self.rng)
 
     def learn_from(self, score: Score) -> None:
-        """Add the clean windows that this score gets most wrong, and move each exposure's example
-        to the window in which it is easiest to catch."""
+        """Choose better examples with the help of a model's score.
+
+        It adds the clean windows that the model gets most wrong, and moves each exposure's example
+        to the window in which that exposure is easiest to catch.
+        """
         rows, scores = self.clean.highest_rows(score)
         hardest = rows[np.argsort(-scores, kind="stable")]
         fresh = hardest[~np.isin(hardest, self._clean_rows)][: len(self.exposed.starts) // 4]
@@ -85,7 +95,7 @@ class Pool:
         self._exposed_rows = self.exposed.highest_rows(score)[0]
 
     def examples(self) -> Examples:
-        """In random order."""
+        """Return the chosen examples, in random order."""
         parts = [
             (
                 bags.table[rows],
@@ -127,7 +137,7 @@ def seen(survey: Survey, features: Features, usual: Floats) -> NDArray[np.bool_]
 
 
 def crowded(features: Sequence[Features], clean: Sequence[NDArray[np.bool_]]) -> bool:
-    """Whether the clean recordings are full of other vapours, which planted ones would mimic."""
+    """Whether the clean recordings hold so many other vapours that planted ones would mislead."""
     excess = np.concatenate([f.strongest[rows] for f, rows in zip(features, clean, strict=True)])
     return bool((excess > _SEEN).mean() > _CROWDED_SHARE)
 
@@ -155,9 +165,7 @@ def planted_exposures(
             case 3:
                 episode = planter.drink_in_weather(faint * rng.uniform(1, 1.5))
                 parts.append(taught(episode, episode.lift > _TAUGHT))
-            case (
-                4 | 5
-            ):  # in its first windows, or in any, so that it is caught at once and stays so
+            case 4 | 5:  # its first window or a random one, so that it is caught at once and stays
                 episode = planter.drink(strong)
                 rows = np.flatnonzero(episode.lift > 0.5)
                 parts.append(taught(episode, rows[:1] if turn % 2 else rng.permutation(rows)[:1]))

@@ -18,7 +18,7 @@ Fold = tuple[list[Survey], list[Survey]]  # to train on, and to judge
 
 
 def folds(surveys: Sequence[Survey], seed: int) -> list[Fold]:
-    """Whole groups, with those that hold alcohol spread evenly where there are several."""
+    """Deal whole groups into folds, and spread those that hold alcohol evenly over them."""
     held = sorted({(label, each.group) for each in surveys for label in each.classes})
     clean, exposed = (
         [group for label, group in held if label == wanted] for wanted in (False, True)

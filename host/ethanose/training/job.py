@@ -40,7 +40,7 @@ class Result(NamedTuple):
     def of(
         cls, trials: Sequence[Trial], strengths: Sequence[float], count: int, seed: int
     ) -> "Result":
-        """The same seed plants the same exposures for every method."""
+        """Judge these trials, and plant exposures on them. The same seed plants the same ones."""
         ordered = sorted(trials, key=lambda trial: trial.recording.name)
         judges = [(trial.model, trial.recording) for trial in ordered]
         drinks = {each: planted.drinks(judges, each, count, seed) for each in strengths}
@@ -56,10 +56,12 @@ class Training:
     surveys: list[Survey]
     fitted: Fitted
     seed: int
-    splits: list[list[Trial]]  # every recording, held out, in each; none where that is impossible
-    no_holdout: str | None = None  # why
+    # Each split holds every recording, judged by a model that was trained without it. The list is
+    # empty where nothing can be held out.
+    splits: list[list[Trial]]
+    no_holdout: str | None = None  # why nothing can be held out
     study: paper.Study | None = None
-    in_use: Model | None = None  # to compare with
+    in_use: Model | None = None  # the owner's present model, to compare with
 
     @property
     def labelled(self) -> bool:
@@ -67,7 +69,7 @@ class Training:
 
     @cached_property
     def results(self) -> dict[str, Result]:
-        """On the first split. Exposures are planted only for a comparison."""
+        """The results of the first split. Exposures are planted only for a comparison."""
         if not self.splits or self.in_use is None:
             return {"New model": Result.of(self.splits[0], (), 0, 0)} if self.splits else {}
         old = [Trial.of(self.in_use, each.recording) for each in self.surveys]
@@ -76,7 +78,7 @@ class Training:
 
     @cached_property
     def weakest_caught(self) -> float | None:
-        """Of drinks planted on each recording, as judged by the model that had not seen it."""
+        """The weakest planted drink that is caught nine times in ten, on held-out recordings."""
         models = {each.recording.name: each.model for split in self.splits[:1] for each in split}
         by_model: dict[int, tuple[Model, list[Survey]]] = {}
         for each in self.surveys:
@@ -99,7 +101,7 @@ class Training:
 
     @property
     def model(self) -> Model:
-        """With its held-out figure written in."""
+        """The model to save, with its held-out AUC among its notes."""
         model = self.fitted.model
         known = self.splits and self.labelled and self.auc.value == self.auc.value
         figure = {"held_out_auc": round(self.auc.value, 4)} if known else {}
@@ -122,10 +124,7 @@ class Training:
         elif self.labelled and (self.auc.value < 0.7 or self.auc.low <= 0.5):
             said.append("This is too near chance to rely on. Check the labels and the signals.")
         if self.study:
-            said.append(
-                "Tables 3 to 5 split windows at random. Neighbouring windows are near copies, so "
-                "those figures flatter the model; the held-out figure does not."
-            )
+            said.append(paper.FLATTERS)
         return said
 
 

@@ -27,6 +27,10 @@ from ethanose.training.svm import fit_svm, svm_pipeline
 FULL_SEARCH = Settings(searches=1000, generations=200)
 DROPPED_S = 10.0
 MOST_WINDOWS = 5000  # the paper had 1,440; an SVM's cost grows with their square or faster
+FLATTERS = (
+    "The paper's tables and its Figure 13 split the windows at random. Neighbouring windows are "
+    "near copies, so those figures flatter the model. The held-out figure does not."
+)
 _FIGURES = ("True AUC", "Paper's AUC", "Accuracy", "Sensitivity", "Specificity")
 
 

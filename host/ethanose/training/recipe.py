@@ -31,14 +31,16 @@ from ethanose.training.svm import fit_svm, svm_pipeline
 
 QUICK_SEARCH = Settings(searches=40, generations=12, goal=0.99, patience=10, genes=8)
 WARM_UP_S = 45.0
-LEAST_WINDOWS = 6  # of clean air
+LEAST_WINDOWS = 6  # training needs this many windows of clean air
 MOST_SENSORS = 64
 PLANTED = 3200  # exposures, and as many harmless disturbances
 FEW_WINDOWS = 1000
 _SEARCH_ROWS = 1200
-# In standard deviations; the paper's is 1. A wide kernel keeps stronger windows in their order.
+# The kernel's width is in standard deviations, and the paper's is 1. A wide kernel keeps giving
+# stronger windows higher scores.
 _KERNEL_WIDTH, _COST = 2.0, 40.0
-# No exposure begins under the drift line, and one at 4.5x is beyond the SVM's examples.
+# Under the drift line no exposure can begin. Above 4.5x one always does, because the SVM has no
+# examples that strong.
 BAND = Band(-LEVEL, 1.5)
 
 
@@ -48,9 +50,10 @@ class Options:
     warm_up_s: float = WARM_UP_S
     front_end: FrontEnd = field(default_factory=FrontEnd)
     search: Settings = QUICK_SEARCH
-    false_per_100_h: float | None = None  # None: 1, or as few as catching faint drinks allows
+    # None stands for 1, or for more if 1 would miss too many faint drinks.
+    false_per_100_h: float | None = None
     planted: int = field(default_factory=lambda: PLANTED)
-    leaders: int = 20  # of the search's ranking, kept beside its own choice
+    leaders: int = 20  # this many of the best-ranked features are kept too
     seed: int = 0
     jobs: int = -1
     checkpoint: Path | None = None
@@ -66,7 +69,7 @@ class Fitted(NamedTuple):
     selection: Selection
     pipeline: Pipeline  # the model's SVM, over the whole feature table
     searched: list[str]  # the features that the selection's columns stand for
-    notes: Sequence[str] = ()  # what was left out
+    notes: Sequence[str] = ()  # sentences that say what was left out
 
 
 def train(recordings: Sequence[Recording], options: Options | None = None) -> Model:
@@ -76,7 +79,7 @@ def train(recordings: Sequence[Recording], options: Options | None = None) -> Mo
 
 
 def survey(recordings: Sequence[Recording], options: Options) -> list[Survey]:
-    """Look at each recording by itself. Nothing passes between them, so folds may share this."""
+    """Survey each recording by itself. No survey depends on another, so folds may share them."""
     spec = blank_conditioning(recordings, options)
     return [Survey.of(each, spec) for each in track(recordings, "Surveying recordings")]
 
@@ -115,7 +118,7 @@ def shortfall(surveys: Sequence[Survey]) -> str | None:
 
 
 def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
-    """Everything that is learned is learned here, from these recordings alone."""
+    """Fit a model. Everything that it learns comes from these recordings alone."""
     spec = fitted_conditioning(surveys, options)
     air = CleanWindows.of(surveys, FeatureTable(spec.span))
     fitted = learn(air, spec, options)
@@ -125,13 +128,17 @@ def fit(surveys: Sequence[Survey], options: Options) -> Fitted:
 def learn(
     air: CleanWindows, spec: Conditioning, options: Options, offered: Sequence[int] = ()
 ) -> Fitted:
-    """Find the hard examples with every feature of the past, let the search choose among all the
-    features on those, and then set the threshold. `offered` limits the search to some columns."""
+    """Choose the examples, then the features, and then the threshold.
+
+    A first SVM, which reads every feature of the past, finds the hard examples. The genetic search
+    then chooses among all the features on those examples. `offered` limits the search to some
+    columns.
+    """
     rng, names = np.random.default_rng(options.seed), spec.feature_names
     planter = air.planter(rng)
     pool = _pool(air, planter, options, rng)
 
-    # Where other vapours crowd the clean air, every window is left to the SVM.
+    # Where the clean air is full of other vapours, the SVM decides every window.
     band = BAND if pool.mined else Band(-100.0, 100.0)
 
     def fitted(columns: Sequence[int], some: Examples) -> tuple[Model, Pipeline]:
@@ -151,10 +158,12 @@ def learn(
     folds = air.folds(options.seed)
     parts = _parts(some, folds)
     selection = select(some.table[:, offered], some.alcohol, parts, options)
-    # A few windows decide each stepwise choice, so the ranking's leaders are kept too.
+    # Forward selection turns on a few windows, so the best-ranked features are kept too.
     chosen = list(dict.fromkeys(selection.columns + selection.ranking[: options.leaders]))
     columns = [offered[each] for each in chosen]
-    if pool.mined:  # alone it tells nothing, so the search misses it, but a cold start needs it
+    # This feature tells nothing alone, so the search misses it. But the SVM needs it to tell a cold
+    # start from vapour.
+    if pool.mined:
         columns = list(dict.fromkeys([*columns, names.index("time since warm")]))
     final = mine(columns)
     model, pipeline = fitted(columns, final)
@@ -167,9 +176,11 @@ def learn(
         peaks += air.peaks(judge, np.flatnonzero(folds == fold))
     wanted = threshold.for_rate([peak.score for peak in peaks], air.hours, options.rate_per_100_h)
     if options.false_per_100_h is None and not pool.mined:
-        wanted = 0.0  # no threshold is quiet among other vapours, so the SVM's own boundary stays
+        # Among other vapours no threshold is quiet, so the SVM's own boundary stays.
+        wanted = 0.0
     elif options.false_per_100_h is None and wanted > threshold.LOWEST:
-        # The margin may cost one faint drink in ten, and a score that was really seen one in five.
+        # The margin may raise the threshold until one faint drink in ten is missed. Clean scores
+        # that were really seen may raise it until one in five is.
         dear, dearer = (threshold.highest_that_catches(model, planter, x) for x in (0.9, 0.8))
         wanted = max(min(wanted, dear), min(wanted - threshold.MARGIN, dearer))
     model = structs.replace(model, threshold=max(wanted, threshold.LOWEST))
@@ -248,7 +259,7 @@ def select(
 def described(
     model: Model, surveys: Sequence[Survey], selection: Selection, options: Options
 ) -> Model:
-    """With a record of how it was made."""
+    """Return the model with a record of how it was made."""
     made: dict[str, object] = {
         "ethanose": __version__,
         "method": "default" if model.band else "paper",

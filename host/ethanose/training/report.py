@@ -24,6 +24,13 @@ from ethanose.training.recipe import Fitted
 
 _UNITS = {"counts": "ADC counts", "v": "Volts", "kohm": "Kilo-ohms"}
 _TOP = 15
+_ABOUT_THE_PAPER: tuple[Block, ...] = (
+    Note(paper.FLATTERS),
+    "R2 is the share of a sensor's variation in clean air that its drift line explains. The true "
+    "AUC is the chance that a window with alcohol scores higher than a clean one. What the paper "
+    "calls AUC is the mean of the sensitivity and the specificity. LASSO is the paper's other way "
+    "to choose features, and the number in brackets says how many each way chose.",
+)
 
 
 def summary(training: Training) -> list[str]:
@@ -89,7 +96,7 @@ def write_report(training: Training, tables: Sequence[Table], path: Path) -> Non
     """`tables` are those of `tables(training)`."""
     report = Report(f"Training on {training.folder.resolve().name}", " ".join(summary(training)))
     notes = [Note(each) for each in training.cautions]
-    trials = _worst_first(training)
+    trials = worst_first(training)
     if training.splits:
         report.section(
             "On groups that it had not seen",
@@ -102,17 +109,21 @@ def write_report(training: Training, tables: Sequence[Table], path: Path) -> Non
     else:
         report.section("Before you rely on it", *notes)
     by = "" if training.splits else ", as judged by the model that was trained on them"
-    report.section(f"The recordings, worst first{by}", recordings_table(training))
+    report.section(f"The recordings, worst first{by}", recordings_table(training, trials))
     if training.study:
         matrices = [
             charts.confusion_matrix(f"Figure 13: the {part} windows", counts, ("clean", "alcohol"))
             for part, counts in training.study.counts().items()
         ]
-        report.section("The paper's tables", *tables[bool(training.splits) :], *matrices)
+        report.section(
+            "The paper's tables", *_ABOUT_THE_PAPER, *tables[bool(training.splits) :], *matrices
+        )
     report.section("Signals, before and after conditioning", *_signals(training))
     report.section("The genetic search", *_search(training.fitted))
     report.section("Which sensors it needs", *_sensors(training))
-    report.section("Each recording, worst first", *(_timeline(training, each) for each in trials))
+    report.section(
+        "The score through each recording", *(_timeline(training, each) for each in trials)
+    )
     report.write(path)
 
 
@@ -126,7 +137,7 @@ def _by_window(training: Training) -> list[Block]:
     pooled, several = Pooled.of(training.splits[0]), len(training.splits) > 1
     counts, first = confusion(pooled.alcohol, pooled.scores > 0), ", first split" * several
     curves = {
-        f"Split {n}" if several else "AUC": Pooled.of(each)[:2]
+        f"Split {n}" if several else "Held out": Pooled.of(each)[:2]
         for n, each in enumerate(training.splits, 1)
     }
     figures = {
@@ -138,12 +149,14 @@ def _by_window(training: Training) -> list[Block]:
         "Every window with a score counts below, even one in which a sensor is still rising or "
         "recovering.",
         Headline(figures),
-        charts.roc("ROC, by window", curves),
-        charts.confusion_matrix(f"Windows at a score of 0{first}", counts, ("clean", "alcohol")),
+        charts.roc("ROC curve of the windows, with its AUC in brackets", curves),
+        charts.confusion_matrix(
+            f"How the windows were judged{first}", counts, ("clean", "alcohol")
+        ),
     ]
 
 
-def _worst_first(training: Training) -> list[Trial]:
+def worst_first(training: Training) -> list[Trial]:
     """Without a held-out split, the recordings are shown as the saved model judges them."""
     model = training.fitted.model
     own = (Trial.of(model, each.recording) for each in training.surveys)
@@ -176,9 +189,9 @@ def _badness(trial: Trial) -> tuple[float, ...]:
     return mistakes, len(_faulty(trial)), np.nan_to_num(each.slowest_s)
 
 
-def recordings_table(training: Training) -> Table:
+def recordings_table(training: Training, trials: Sequence[Trial]) -> Table:
     rows = []
-    for trial in _worst_first(training):
+    for trial in trials:
         each = outcome([trial])
         missed = each.exposures - each.caught
         verdict = (
@@ -215,7 +228,7 @@ def _signals(training: Training) -> list[Chart]:
         if training.study:
             scaled, label = (
                 condition(model.conditioning, recording).now.stats[..., MEAN],
-                "Scaled, less drift",
+                "Scaled reading, minus the drift line",
             )
         else:
             scaled, label = (
@@ -250,10 +263,11 @@ def _search(fitted: Fitted) -> list[str | Chart]:
     }
     ranks = {names[column]: (searches, selection.rank_history[:, column]) for column in top[:6]}
     forward = {"Tried": (steps, tried), "Kept": (steps[kept], tried[kept])}
-    ending = "until the leading features held" if selection.stable else "to the limit"
+    ending = "until the leading features stopped changing"
+    ending = ending if selection.stable else "which is as many as were allowed"
     return [
-        f"{selection.searches:,} independent searches ran, {ending}. Accuracies here are on the "
-        "folds that chose the features, so they flatter.",
+        f"{selection.searches:,} independent searches ran, {ending}. The accuracies here were "
+        "measured on the windows that chose the features, so they flatter the model.",
         f"The model reads: {', '.join(fitted.model.svm.features)}.",
         charts.lines("Fitness, averaged over searches", fitness, "Generation", "Accuracy"),
         charts.bars(

@@ -16,14 +16,15 @@ from ethanose.training import paper, recipe
 from ethanose.training.recipe import Options
 
 DEFAULT, PAPER, THRESHOLD = "Ethanose", "The paper's method", "Best threshold"
-# Any one comparison of a sensor with its past, on the highest, the next or the middle sensor.
+# The best threshold may use any one comparison of a sensor with its past. The sensor may be the
+# highest, the next or the middle one.
 _CANDIDATES = [
     f"{each} {order}" for each in PAST if each.startswith(("over", "rise")) for order in ORDERS[:3]
 ]
 
 
 def methods(options: Options, labelled: bool) -> dict[str, Callable[[Sequence[Survey]], Model]]:
-    """The paper's method learns only from recordings that are labelled alcohol."""
+    """Name each method's way to fit a model. The paper's needs recordings labelled alcohol."""
     as_paper = replace(options, warm_up_s=min(options.warm_up_s, paper.DROPPED_S))
     fits: dict[str, Callable[[Sequence[Survey]], Model]] = {
         DEFAULT: lambda surveys: recipe.fit(surveys, options).model,
@@ -56,9 +57,10 @@ def best_threshold(surveys: Sequence[Survey], options: Options) -> Model:
 
 
 def on_one_feature(spec: Conditioning, feature: str) -> Model:
-    """One far support vector makes a score that only rises with the feature.
+    """Make a model that is a plain threshold on one feature.
 
-    It is scaled as a trained SVM's is: a unit of score is about a tenth in log conductance.
+    One distant support vector gives a score that only rises with the feature. As in a trained SVM,
+    a score of 1 stands for about a tenth in log conductance.
     """
     svm = Svm((feature,), (0.0,), (10.0,), 0.5, ((1.0,),), (66.0,), -40.0)
     return Model(conditioning=spec, svm=svm, band=recipe.BAND)

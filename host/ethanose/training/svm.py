@@ -16,7 +16,7 @@ from ethanose.detection.model import Svm
 def svm_pipeline(
     columns: Sequence[int], kernel: str = "rbf", width: float = 1.0, cost: float = 1.0
 ) -> Pipeline:
-    """`width` is the kernel's, in standard deviations, and `cost` is C. The paper's are both 1."""
+    """`width` is the kernel's width in standard deviations, and `cost` is C. The paper uses 1."""
     chosen = ColumnTransformer([("scale", StandardScaler(), list(columns))])
     svc = SVC(C=cost, kernel=kernel, gamma=1 / len(columns) / width**2)
     return Pipeline([("chosen", chosen), ("svm", svc)])
