@@ -11,7 +11,7 @@ from ethanose import __version__
 from ethanose.cures import SENSOR_AILMENTS, SWAB_CURE, SWAB_EVERY_DAYS, health_name, part_cure
 from ethanose.detection import State
 from ethanose.detection.health.wiring import WORKING
-from ethanose.messaging.payloads import UnitState
+from ethanose.messaging.payloads import LearningInfo, UnitState
 
 
 class Need(Enum):
@@ -20,9 +20,8 @@ class Need(Enum):
     LEARNING = "Still learning its air"
     UPGRADE = "On an old release"
 
-    @property
-    def key(self) -> str:
-        return self.name.lower()
+    def __init__(self, _: str) -> None:
+        self.key = self.name.lower()
 
 
 class Job(NamedTuple):
@@ -56,13 +55,21 @@ def cannot_tell(report: UnitState) -> str:
     return f"It cannot tell: {(report.fault or 'no reason was given').rstrip('.')}."
 
 
-def routine_jobs(report: UnitState, today: date) -> list[Job]:
+def routine_jobs(report: UnitState, today: date) -> tuple[Job, ...]:
+    return _routine_jobs(report.last_swab, report.learning, report.software, today)
+
+
+@lru_cache(4096)
+def _routine_jobs(
+    last_swab: date | None, learning: LearningInfo | None, software: str, today: date
+) -> tuple[Job, ...]:
+    """Many units of a fleet agree in these, and the upkeep page asks about every unit."""
     jobs = []
-    if report.last_swab is None:
+    if last_swab is None:
         jobs.append(Job(Need.SWAB, "It has never had a swab test.", SWAB_CURE))
-    elif (days := (today - report.last_swab).days) > SWAB_EVERY_DAYS:
+    elif (days := (today - last_swab).days) > SWAB_EVERY_DAYS:
         jobs.append(Job(Need.SWAB, f"Its last swab test was {days} days ago.", SWAB_CURE))
-    if (learning := report.learning) and (learning.drives < learning.needed or learning.replaced):
+    if learning and (learning.drives < learning.needed or learning.replaced):
         problem = f"It has learned from {learning.drives} of {learning.needed} drives."
         if learning.replaced:
             problem += f" These sensors are new to it: {', '.join(learning.replaced)}."
@@ -73,10 +80,10 @@ def routine_jobs(report: UnitState, today: date) -> list[Job]:
                 f"unless that reads {weakest:.1f} times clean air or more."
             )
         jobs.append(Job(Need.LEARNING, problem, cure))
-    if _numbers(report.software) < _numbers(__version__):
-        problem = f"It runs release {report.software or 'unknown'}, and this is {__version__}."
+    if _numbers(software) < _numbers(__version__):
+        problem = f"It runs release {software or 'unknown'}, and this is {__version__}."
         jobs.append(Job(Need.UPGRADE, problem, "Run the new release's installer on the unit."))
-    return jobs
+    return tuple(jobs)
 
 
 @lru_cache
