@@ -30,10 +30,8 @@ class SentModels:
         self._folder = state_dir / FOLDER
         self._in_place_of: int | None = None
         if configured:
-            deciding = (
-                configured.svm,
-                configured.policy,
-            )  # not the threshold, which `calibrate` moves
+            # The threshold is left out, because `calibrate` moves it.
+            deciding = configured.svm, configured.policy
             self._in_place_of = zlib.crc32(msgspec.json.encode(deciding))
 
     def ids(self) -> tuple[str, ...]:
