@@ -23,6 +23,13 @@ def test_it_recovers_each_sensors_response_within_a_quarter(car, air_changes_per
     assert measured.response(5) == pytest.approx(drive.sensors.ratio(5), rel=0.25)
 
 
+@pytest.mark.parametrize("car", range(4))
+def test_a_recording_that_goes_on_for_hours_gives_the_same_result(car):
+    drive = describe("dose", car, duration_s=18_000, knee_ppm=2)
+    measured = dose.measure(record(drive), FrontEnd())
+    assert measured.response(5) == pytest.approx(drive.sensors.ratio(5), rel=0.25)
+
+
 def test_it_says_that_only_keen_sensors_could_sense_a_driver():
     keen, dull = (dose.measure(simulate("dose", knee_ppm=knee), FrontEnd()) for knee in (1, 20))
     assert keen.to_driver(dose.RECIRCULATING) > keen.to_driver(dose.FAN) > dose.SENSED

@@ -15,6 +15,7 @@ from ethanose.errors import EthanoseError
 EXPONENT = 0.62  # measured on real MQ-3 sensors
 SETTLING_S = 240.0  # the air must be steady for this long before the dose
 LEAST_S = 600.0  # the recording must go on for this long after the dose
+_MOST_S = 1800.0  # later, what is left of the dose is lost in the air's wander
 FAN, RECIRCULATING = 12.0, 1.6  # air changes an hour
 SENSED = 1.6  # the strength that a trained model reliably catches
 # The most that the level may change in those four minutes. Clean air wanders by 0.02.
@@ -68,12 +69,10 @@ def measure(recording: Recording, front_end: FrontEnd) -> Sensitivity:
     time_s, labels = recording.samples.time_s, recording.alcohol
     if not recording.dose_ppm or labels is None or not labels.any():
         raise EthanoseError("it holds no dose; make one with `ethanose doctor --dose`")
-    levels, first = (
-        front_end.log_conductance(recording.samples.values, recording.unit),
-        labels.argmax(),
-    )
+    levels = front_end.log_conductance(recording.samples.values, recording.unit)
+    first = labels.argmax()
     clean = check_settled(time_s[:first], levels[:first])
-    length_s = time_s[labels][-1] - time_s[first]
+    length_s = min(time_s[labels][-1] - time_s[first], _MOST_S)
     if length_s < LEAST_S - 5:
         raise EthanoseError(f"the test ended too soon; it needs {LEAST_S / 60:.0f} minutes")
     # This is in proportion to the concentration, and shaped (minutes, sensors).
@@ -81,13 +80,13 @@ def measure(recording: Recording, front_end: FrontEnd) -> Sensitivity:
     common = np.nanmean(amounts, axis=1)
     peak, leak_per_minute = int(common.argmax()), 0.0
     if common[peak] > 0.5:  # in a weaker dose, the air's wander hides how fast it fades
-        if common[-1] > 1.1 * common[-3]:
-            raise EthanoseError(
-                "the spirit was still evaporating; spread it more thinly, and repeat"
-            )
         if peak < len(common) - 3:
             fallen = np.log(common[peak] / max(common[-1], 1e-3))
             leak_per_minute = fallen / (len(common) - 1 - peak)
+        elif common[-1] > 1.1 * common[-3]:
+            raise EthanoseError(
+                "the spirit was still evaporating; spread it more thinly, and repeat"
+            )
     if leak_per_minute * 60 > _LEAKIEST_PER_H:
         raise EthanoseError(
             "the vapour faded too fast for a closed car; shut the windows and the vents, switch "

@@ -92,10 +92,8 @@ def _found(settings: Settings, model: Model, remember: bool) -> tuple[str, ...] 
                 known[kind] = tuple(found)
         if remember and kind in known:
             log.info("found sensors on %s, which are expected from now on", ", ".join(found))
-            with (
-                suppress(EthanoseError),
-                replacing(path) as draft,
-            ):  # the journal reports a bad disk
+            # A failure is not reported here, because the journal reports a bad disk.
+            with suppress(EthanoseError), replacing(path) as draft:
                 draft.write_bytes(msgspec.json.encode(known))
     return known.get(kind)
 
