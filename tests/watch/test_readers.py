@@ -102,7 +102,11 @@ def test_plain_csv_reads_the_same_however_it_is_spelled(saved, text):
         ({"a.fit": DRIVE_FIT[:-5]}, "a.fit: is cut short"),
         ({"a.fit": DRIVE_FIT.replace(b"\x20\x03", b"\x20\x02")}, "damaged"),
         ({"a.csv": "1,2,3\n4,5,6\n"}, "no column named time"),
-        ({"a.csv": "time,steps\n1,2\n"}, "has none of"),
+        (
+            {"a.csv": "time,steps\n1,2\n"},
+            "no heart_rate_bpm or ibi_ms; its columns are time, steps",
+        ),
+        ({"a.csv": "time,x_g,y_g,z_g\n1,0,0,\n2,0,0,\n"}, "no row with all of x_g, y_g and z_g"),
         ({"a.csv": "time,hr\n"}, "a.csv: holds no acceleration or heart data"),
         ({"a.csv": "time,x_g,y_g\n1,0,1\n"}, "its acceleration has no z"),
         ({"a.csv": "time,x,y,z\n1,0.1,0,0.2\n"}, "unit in doubt"),

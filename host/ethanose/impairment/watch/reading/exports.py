@@ -128,8 +128,8 @@ def _plain(table: Table, zone: str | None) -> Parts:
         parts |= _motion(time_s, axes)
     if not parts:
         raise EthanoseError(
-            f"{table.path}: has none of x_g, y_g, z_g, heart_rate_bpm and ibi_ms; "
-            f"its columns are {listed(table.columns)}"
+            f"{table.path}: has no row with all of x_g, y_g and z_g, and no heart_rate_bpm or "
+            f"ibi_ms; its columns are {listed(table.columns)}"
         )
     return parts
 
