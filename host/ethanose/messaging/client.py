@@ -124,6 +124,7 @@ class Client:
         """Send at QoS 0. Without a connection the message is dropped."""
         if live := self._live:
             live.publish(topic, payload, retain=retain)
+            self._to_write.set()
 
     def deliver(self, topic: str, payload: bytes, *, retain: bool = False) -> Future[None]:
         """Send at QoS 1. The future fails with EthanoseError unless the broker accepts it."""
@@ -132,6 +133,7 @@ class Client:
             if self._live:
                 mid = self._live.publish(topic, payload, qos=1, retain=retain).mid
                 self._awaited[mid] = topic, future
+                self._to_write.set()
                 return future
         future.set_exception(self._not_connected())
         return future
@@ -152,6 +154,7 @@ class Client:
                 )
             else:
                 live.disconnect()
+            self._to_write.set()
             self._thread.join(CLOSE_S)
 
     def __exit__(self, *_: object) -> None:
@@ -237,7 +240,7 @@ class Client:
         until, result = time.monotonic() + TURN_S, client.loop()
         while result == paho.MQTT_ERR_SUCCESS and time.monotonic() < until:
             if received == self._received:
-                if received > at_first and not self._awaited:
+                if received > at_first and not (self._awaited or client.want_write()):
                     self._to_write.wait(self._gather_s)
                 break
             received, result = self._received, client.loop_read()
@@ -256,7 +259,7 @@ class Client:
         client.connect_timeout = PATIENCE_S
         client.on_message, client.on_subscribe = self._receive, self._subscribed
         # With this set, other threads queue their packets and only ours writes to the socket.
-        client.on_socket_register_write = lambda *_: self._to_write.set()
+        client.on_socket_register_write = lambda *_: None
         if self.broker.username:
             client.username_pw_set(self.broker.username, self._password)
         if self._tls:
