@@ -128,7 +128,7 @@ def outcome_table(
             "Hours of clean air": f"{each.clean_h:.1f}",
             "False alerts": str(each.false_alerts),
             "Most false alerts in 100 hours (95% sure)": f"{100 * each.false_per_h_at_most:.1f}",
-            "Share of those hours with a fault": f"{each.fault_share:.1%}",
+            "Share of the clean hours with a fault": f"{each.fault_share:.1%}",
         }
         if each.exposures:
             cells["Labelled exposures caught"] = f"{each.caught} of {each.exposures}"
