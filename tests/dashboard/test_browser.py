@@ -206,6 +206,17 @@ def test_a_tab_left_open_saves_one_setting_and_asks_before_erasing(page, dashboa
     wait_for(lambda: store.settings.retention_days is None)
 
 
+def test_a_form_works_while_the_pages_other_scripts_are_still_on_their_way(page, dashboard):
+    held = []
+    page.route("**/live.js", lambda route: held.append(route))
+    page.goto("/settings", wait_until="commit")
+    page.get_by_label("Hours until").fill("24")
+    page.keyboard.press("Enter")
+    expect(page.locator("#overdue output")).to_have_text("Saved.")
+    assert (dashboard.monitor.store.settings.overdue_hours, page.loads) == (24, [])
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_keyboard_focus_survives_a_resort(page, send):
     send(*(state(name, heartbeat_s=3600.0) for name in "abc"))
     page.goto("/")

@@ -1,6 +1,10 @@
 // Searching, the dialogs, and sending forms to the API as JSON.
+// This is not a module, because a module runs only after the page is shown. On a slow link, a
+// button that was pressed before then would do nothing, or leave the page for the API's address.
 
-import { refresh } from "./live.js";
+"use strict";
+
+const refresh = () => import("./live.js").then((live) => live.refresh());
 
 document.addEventListener("input", ({ target }) => {
   if (target.type !== "search") return;
