@@ -1,6 +1,6 @@
 """The unit's instructions on 64-bit Arm, counted under qemu, for its start and for a window.
 
-It uses the emulated Python of `make arm-check`, and needs qemu-user and a C compiler. The kernel's
+It uses the emulated Python of `make arm-check`, and needs qemu-user and binutils. The kernel's
 work, and any wait for the card, are not counted.
 """
 
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from rigs import qemu_plugin
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import arm_check
@@ -44,15 +45,6 @@ service.Service(chosen, lambda model: Unwired(blocks, model), clock.Clock(math.i
 """
 
 
-def build_plugin(folder):
-    said = subprocess.check_output(["qemu-aarch64", "--version"], text=True)
-    version = 1 if int(re.search(r"version (\d+)", said)[1]) < 9 else 2
-    source, plugin = Path(__file__).with_name("count_instructions.c"), folder / "count.so"
-    options = "-O2", "-shared", "-fPIC", f"-DAPI_VERSION={version}"
-    subprocess.run(["cc", *options, source, "-o", plugin], check=True)
-    return plugin
-
-
 def main(folder):
     # As the installed service runs, except that gpiozero drives mock pins.
     env = os.environ | {
@@ -61,7 +53,7 @@ def main(folder):
         "PYTHONPYCACHEPREFIX": str(arm_check.FOLDER / "bytecode"),
         "OPENBLAS_NUM_THREADS": "1",
     }
-    counting = env | {"QEMU_PLUGIN": str(build_plugin(folder))}
+    counting = env | {"QEMU_PLUGIN": str(qemu_plugin.build(folder))}
 
     compiled = set()
 
@@ -99,8 +91,8 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    if not (shutil.which("qemu-aarch64") and shutil.which("cc")):
-        print("skipped: this needs qemu-user and a C compiler")
+    if not (shutil.which("qemu-aarch64") and shutil.which("ld")):
+        print("skipped: this needs qemu-user and binutils")
         sys.exit()
     if not arm_check.PYTHON.exists():
         arm_check.unpack_python()
