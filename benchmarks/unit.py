@@ -20,6 +20,7 @@ import numpy as np
 import psutil
 from msgspec.structs import replace
 from peers import plain_loop
+from rigs.dashboard import peak_mb
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -75,11 +76,6 @@ def cpu_s(process):
     """From the scheduler: psutil counts in steps of 10 ms, too coarse for a sleeping process."""
     tasks = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
     return sum(int(task.read_bytes().split()[0]) for task in tasks) / 1e9
-
-
-def peak_mb(process):
-    status = Path(f"/proc/{process.pid}/status").read_text(encoding="ascii")
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def steady(commands, env):

@@ -57,8 +57,9 @@ class FrontEnd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def _step_and_supply(self, unit: Unit) -> tuple[float, float]:
         """One count, and the supply, in this unit."""
-        volts = self.count_v if unit == "counts" else 1.0
-        return self.count_v / volts, self.supply_v / volts
+        if unit == "counts":
+            return 1.0, self.supply_v / self.count_v
+        return self.count_v, self.supply_v
 
     def convert(self, values: Floats, unit: Unit, to: Unit) -> Floats:
         return values if unit == to else self.reading(self.log_conductance(values, unit), to)

@@ -16,7 +16,7 @@ _SLACK = 1.02  # of a sample interval, for times that were rounded when they wer
 
 
 def median(values: Iterable[float]) -> float:
-    """The standard library's would load the decimal and fraction modules into a unit."""
+    """Importing the standard library's would add 0.2 MB to a unit."""
     ordered = sorted(values)
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
